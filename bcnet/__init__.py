@@ -1,0 +1,1 @@
+"""Turn recorded driving into a network that steers."""
