@@ -1,0 +1,1 @@
+"""The networks, as plain Keras models that take raw frames; saving and loading them."""

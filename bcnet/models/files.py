@@ -1,0 +1,115 @@
+"""Saving models whole, and loading them without running anything from the file."""
+
+import io
+import json
+import os
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bcnet import storage
+from bcnet.errors import BcnetError
+from bcnet.models.signature import Signature
+
+if TYPE_CHECKING:
+    import keras
+
+SUFFIXES = (".keras", ".h5")
+
+_CONTAINERS = {"Functional", "Sequential", "Model", "__keras_tensor__", "__tuple__", "__numpy__"}
+_POLICIES = {"DTypePolicy", "FloatDTypePolicy", "Policy"}
+# Keras layers that run code, or open other files, as they load.
+_UNSAFE = {
+    *("TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer"),
+    *("StringLookup", "IntegerLookup", "TextVectorization"),
+}
+
+
+def require_suffix(path: storage.PathLike) -> str:
+    suffix = os.path.splitext(path)[1]
+    if suffix not in SUFFIXES:
+        raise BcnetError(f"{path}: a model's name must end in {' or '.join(SUFFIXES)}")
+    return suffix
+
+
+def serialise(model: "keras.Model", suffix: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "model" + suffix)
+        model.save(draft)
+        return draft.read_bytes()
+
+
+def save_model(model: "keras.Model", path: storage.PathLike) -> None:
+    """Write a `.keras` or `.h5` file. A kill leaves the old file or the new one."""
+    storage.write_whole(path, serialise(model, require_suffix(path)))
+
+
+def load_model(path: storage.PathLike) -> "keras.Model":
+    """Load a steering model that is made of standard Keras layers."""
+    if not storage.is_remote(path) and not os.path.isfile(path):
+        raise BcnetError(f"{path}: no such model file")
+    return storage.read_whole(path, lambda content: _deserialise(content, os.fspath(path)))
+
+
+def _deserialise(content: bytes, place: str) -> "keras.Model":
+    import h5py
+    import keras
+
+    try:
+        if content.startswith(b"PK"):
+            suffix, config = ".keras", zipfile.ZipFile(io.BytesIO(content)).read("config.json")
+        else:
+            with h5py.File(io.BytesIO(content)) as file:
+                suffix, config = ".h5", file.attrs.get("model_config")
+        if config is None:
+            raise BcnetError(f"{place}: holds weights but no network; save it with model.save")
+        architecture = json.loads(config)
+        architecture.pop("compile_config", None)
+        _refuse_code(architecture, place)
+        with tempfile.TemporaryDirectory() as folder:
+            # Keras loads the very bytes that were checked.
+            copy = Path(folder, "model" + suffix)
+            copy.write_bytes(content)
+            model = keras.saving.load_model(copy, compile=False, safe_mode=True)
+    except BcnetError:
+        raise
+    except Exception as error:  # Keras, h5py and zipfile raise every kind for a broken file
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+        raise BcnetError(f"{place}: not a whole Keras model ({cause})") from None
+    Signature.of(model, place)
+    return model
+
+
+def _refuse_code(architecture: Any, place: str) -> None:
+    import keras
+
+    standard = (keras.layers, keras.initializers, keras.regularizers, keras.constraints)
+    for module, name in _classes(architecture):
+        if name == "Lambda":
+            raise BcnetError(
+                f"{place}: has a Lambda layer, whose code would run on loading. Train a new model "
+                "with bcnet-train or, if you trust the file, rebuild it in Keras with Rescaling "
+                "and Cropping2D layers, call load_weights, and save it again."
+            )
+        known = (
+            name in _CONTAINERS | _POLICIES
+            or any(isinstance(getattr(library, name, None), type) for library in standard)
+            or module == "keras.src.ops.numpy"
+        )
+        if name in _UNSAFE or not known or module.partition(".")[0] != "keras":
+            raise BcnetError(
+                f"{place}: uses {name!r}, which could run code on loading. "
+                "Rebuild the model from standard Keras layers."
+            )
+
+
+def _classes(config: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(config, dict):
+        if "class_name" in config:
+            yield config.get("module") or "keras", config["class_name"]
+        config = list(config.values())
+    if isinstance(config, list):
+        for item in config:
+            yield from _classes(item)

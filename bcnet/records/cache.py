@@ -1,0 +1,66 @@
+"""Automatic conversions: where they are kept, and for how long."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from bcnet import storage
+from bcnet.errors import BcnetError
+from bcnet.logs.table import Log
+from bcnet.records.convert import Stretch, update_folder
+from bcnet.records.manifest import MANIFEST, open_part
+from bcnet.records.part import Part
+
+_DEFAULT_GIGABYTES = 10
+_IN_USE = "in-use-by-"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BCNET_CACHE_DIR") or platformdirs.user_cache_dir("bcnet"))
+
+
+def converted(log: Log, *, progress: bool = False) -> Part:
+    """The recording's shards, converted now unless this very content was before."""
+    stretch = Stretch.of(log)
+    folder = cache_folder() / "shards" / stretch.id
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / f"{_IN_USE}{os.getpid()}").touch()
+        with storage.claim(folder / MANIFEST, wait=True):
+            (entry,) = update_folder(str(folder), [stretch], progress=progress).entries
+    except OSError as error:
+        raise BcnetError(
+            f"{folder}: cannot hold the converted recording: {error.strerror}. "
+            "Set BCNET_CACHE_DIR to another place."
+        ) from None
+    return open_part(str(folder), entry)
+
+
+def trim() -> None:
+    """Delete the least recently used conversions past the bound, but none that a run is using."""
+    setting = os.environ.get("BCNET_CACHE_GB", _DEFAULT_GIGABYTES)
+    try:
+        room = float(setting) * 1e9
+    except ValueError:
+        raise BcnetError(f"BCNET_CACHE_GB must be a number, not {setting!r}") from None
+    found = []
+    for folder in (cache_folder() / "shards").glob("*"):
+        if re.fullmatch(r"[0-9a-f]{16}", folder.name):
+            try:
+                size = sum(file.stat().st_size for file in folder.iterdir())
+                found.append((_in_use(folder), folder.stat().st_mtime, size, folder))
+            except FileNotFoundError:  # another run is converting or trimming it
+                continue
+    for in_use, _, size, folder in sorted(found, reverse=True):
+        room -= size
+        if room < 0 and not in_use:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _in_use(folder: Path) -> bool:
+    marks = folder.glob(f"{_IN_USE}*")
+    return any(psutil.pid_exists(int(mark.name.removeprefix(_IN_USE))) for mark in marks)

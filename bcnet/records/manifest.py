@@ -1,0 +1,151 @@
+"""A shard folder's `manifest.json`, and the index that lies beside each recording's shards."""
+
+import dataclasses
+import io
+import json
+import os
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from bcnet import storage
+from bcnet.errors import BcnetError
+from bcnet.logs.table import Damage
+from bcnet.records import schema
+from bcnet.records.part import Part, corrupt_shard, in_parallel
+
+MANIFEST = "manifest.json"
+# Lists the ids that a conversion may leave behind, so that the next one can tidy up.
+JOURNAL = ".bcnet-journal"
+
+_REMOTE_REQUESTS = 32
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One recording in a manifest."""
+
+    id: str
+    """Starts its files' names. It is the recording's stamp, so other content gets other names."""
+    source: str
+    log_digest: str
+    rows: list[int] | None
+    """The range of the log's rows, where a job took only some."""
+    kind: str
+    steering_unit: str
+    frame_size: list[int]
+    frames: int
+    shards: dict[str, int]
+    """Each shard's file name and size in bytes."""
+
+    def __post_init__(self) -> None:
+        if not all(re.fullmatch(r"\w[\w.-]*", name) for name in (self.id, *self.shards)):
+            raise ValueError("a file name in it is not a plain name")
+
+
+def is_shard_folder(folder: str) -> bool:
+    """Tell ours from a Donkey tub, which has a `manifest.json` too."""
+    names = storage.list_folder(folder)
+    if JOURNAL in names or any(name.endswith(".tfrecord") for name in names):
+        return True
+    if MANIFEST not in names:
+        return False
+    with storage.open_file(os.path.join(folder, MANIFEST)) as file:
+        return schema.FORMAT.encode() in file.read(256)
+
+
+def read_manifest(folder: str) -> list[Entry]:
+    path = os.path.join(folder, MANIFEST)
+
+    def parse(content: bytes) -> list[Entry]:
+        try:
+            manifest = json.loads(content)
+            if manifest["format"] != schema.FORMAT:
+                raise ValueError("it is another program's")
+            if manifest["version"] > schema.VERSION:
+                raise BcnetError(
+                    f"{path}: the shards have format version {manifest['version']}, newer than "
+                    f"version {schema.VERSION}, which this bcnet reads. Upgrade bcnet."
+                )
+            return [Entry(**entry) for entry in manifest["recordings"]]
+        except (ValueError, KeyError, TypeError) as error:
+            raise BcnetError(f"{path}: not a whole bcnet manifest ({error})") from None
+
+    return storage.read_whole(path, parse)
+
+
+def write_manifest(folder: str, entries: list[Entry]) -> None:
+    manifest = {
+        "format": schema.FORMAT,
+        "version": schema.VERSION,
+        "recordings": [dataclasses.asdict(entry) for entry in entries],
+    }
+    storage.write_whole(os.path.join(folder, MANIFEST), json.dumps(manifest, indent=1).encode())
+
+
+def write_index(folder: str, recording_id: str, part: Part) -> None:
+    def as_json(value: object) -> np.ndarray:
+        return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+    content = io.BytesIO()
+    np.savez(
+        content,
+        frames=part.frames,
+        names=as_json(part.names().tolist()),
+        skipped=as_json({"damage": part.damage, "left_out": part.left_out}),
+    )
+    storage.write_whole(_index_path(folder, recording_id), content.getvalue())
+
+
+def open_part(folder: str, entry: Entry) -> Part:
+    """Read a recording's index, and check that each of its shards is there at its full size."""
+    sizes = {os.path.join(folder, name): size for name, size in entry.shards.items()}
+
+    def check(shard: str) -> None:
+        try:
+            found = storage.size(shard)
+        except FileNotFoundError:
+            raise BcnetError(
+                f"{shard}: the shard is missing. Convert its recording again."
+            ) from None
+        if found != sizes[shard]:
+            cause = "truncated" if found < sizes[shard] else "too long"
+            raise corrupt_shard(shard, f"it is {cause}, {found:,} bytes for {sizes[shard]:,}")
+
+    if storage.is_remote(folder):
+        in_parallel(check, sizes, _REMOTE_REQUESTS)
+    else:
+        for shard in sizes:
+            check(shard)
+    index = _index_path(folder, entry.id)
+    frames, skipped = _read_index(index, "frames", "skipped")
+    notes = json.loads(skipped.tobytes())
+    return Part(
+        source=entry.source,
+        kind=entry.kind,
+        steering_unit=entry.steering_unit,
+        frame_size=(entry.frame_size[0], entry.frame_size[1]),
+        frames=frames,
+        damage=[Damage(*damage) for damage in notes["damage"]],
+        left_out=notes["left_out"],
+        names=lambda: np.array(json.loads(_read_index(index, "names")[0].tobytes()), object),
+        log_digest=entry.log_digest,
+        shards=tuple(sizes),
+    )
+
+
+def _read_index(path: str, *members: str) -> list[np.ndarray]:
+    try:
+        with np.load(io.BytesIO(storage.read_bytes(path)), allow_pickle=False) as index:
+            return [index[member] for member in members]
+    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error):
+        raise BcnetError(
+            f"{path}: the index is missing or corrupt. Convert its recording again."
+        ) from None
+
+
+def _index_path(folder: str, recording_id: str) -> str:
+    return os.path.join(folder, f"{recording_id}.index.npz")
