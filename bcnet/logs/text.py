@@ -16,7 +16,7 @@ CUT_SHORT = "the row is cut short"
 
 _BLOCK_CHARACTERS = 2**18
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-_NUMBER_SPELLINGS = str.maketrans("−–,", "--.", "'")
+_NUMBER_SPELLINGS = str.maketrans("−–－,．", "---..", "'")
 _ABSENT = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 

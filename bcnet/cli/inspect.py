@@ -1,0 +1,36 @@
+"""`bcnet-inspect`: what is in the data."""
+
+import argparse
+import sys
+
+from bcnet.cli.parser import Parser
+from bcnet.cli.run import run
+
+
+def main() -> None:
+    parser = Parser("bcnet-inspect", "Summarise recordings or shards, and name their damage.")
+    parser.add_argument(
+        "data", nargs="*", metavar="DATA", help="recordings, logs, shards, or folders of them"
+    )
+    parser.add_paths(
+        "-i", "--input-folder", "--input", dest="inputs", metavar="DATA", help="more DATA"
+    )
+    parser.add_argument("--csv", action="store_true", help="print the frames as read instead")
+    run(parser, _inspect)
+
+
+def _inspect(arguments: argparse.Namespace) -> None:
+    from bcnet.records import read_data
+    from bcnet.report.summary import summarise, write_csv
+
+    data = read_data([*arguments.data, *(arguments.inputs or [])], progress=not arguments.quiet)
+    if arguments.csv:
+        write_csv(data, sys.stdout)
+        for note in data.notes():
+            print(note, file=sys.stderr)
+    else:
+        print(summarise(data).describe())
+
+
+if __name__ == "__main__":
+    main()
