@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bcnet import rig
+from bcnet import limits, rig
 from bcnet.errors import BcnetError
 from bcnet.logs.names import file_names, find_image_folder
 from bcnet.logs.table import ROW, Damage, Log, refuse_if_too_damaged
@@ -16,6 +16,7 @@ MEASUREMENTS = ("steering", "throttle", "brake", "speed")
 _FULL_SCALE = 1.01  # joysticks overshoot a little
 _LARGEST = {"steering": _FULL_SCALE, "throttle": _FULL_SCALE, "brake": _FULL_SCALE, "speed": 1000}
 _LARGEST_WHEEL_DEGREES = 1440
+_DAMAGE_ALWAYS_COUNTED = 10_000
 _GAP_SECONDS = 1.0
 _SLOW_RECORDER_GAP_SECONDS = 10.0
 
@@ -77,7 +78,7 @@ class LogBuilder:
 
     def refuse_if_hopeless(self) -> None:
         """Stop early where even sound rows from here to the end would not save the log."""
-        if len(self._damage) > 10_000 and len(self._damage) > self._most_rows // 5:
+        if len(self._damage) > max(_DAMAGE_ALWAYS_COUNTED, limits.DAMAGED_SHARE * self._most_rows):
             self._refuse_degrees(np.concatenate(self._rows))
             refuse_if_too_damaged(self.path, self._damage, self._most_rows - len(self._damage))
 

@@ -1,25 +1,32 @@
 """Rows with more commas than columns: unquoted commas in folder names and in numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from bcnet import rig
 from bcnet.logs.names import IMAGE_SUFFIXES
 
 _ENDS_AS_IMAGE = "(?i:" + "|".join(f"(?<={re.escape(end)})" for end in IMAGE_SUFFIXES) + ")"
 # A folder's name takes in the pieces before the image's name, but never starts with a number.
-_PATH = (
-    rf"(?>(?:(?![-+\d.eE ]*+,)(?:[^,]*+(?!{_ENDS_AS_IMAGE}),)++)??([^,]*+{_ENDS_AS_IMAGE}|(?=,|$)))"
-)
-# The simulator never ends a fraction with 0. "~" stands where a pattern is made greedy or lazy.
-_FRACTION = r"(?:,\d++(?<!0))?~"
-_SMALL = rf"[1-9]{_FRACTION}[eE]-\d++"
-_SHARE = rf"([-−]?(?:0{_FRACTION}|1|{_SMALL}))"
-_SPEED = rf"([-−]?(?:[1-3]?\d{_FRACTION}|{_SMALL}))"
-_NUMBERS = {"steering": _SHARE, "throttle": _SHARE, "brake": _SHARE, "speed": _SPEED}
-_PIECE = "([^,]*+)"
-_PIECE_OR_NUMBER = r"([^,]*+(?:(?<=\d),\d++)?~)"
-_PADDED_NUMBER = r"([-−]?\d++,\d++(?:[eE][-+]?\d++)?)"
+_FOLDER = rf"(?![-+−\d.eE ]*+,)(?:[^,]*+(?!{_ENDS_AS_IMAGE}),)++"
+_NO_IMAGE = "(?i:nan|none|null)?(?=,|$)"
+_PATH = rf"(?>(?:{_FOLDER})??([^,]*+{_ENDS_AS_IMAGE}|{_NO_IMAGE}))"
+_FRACTION = r",\d++(?<!0)"  # the simulator never ends one with 0
+_EXPONENT = r"[eE]-\d++"
+_PIECE = "[^,]*+"
+
+
+def _number(before_fraction: str, whole: str) -> tuple[str, str]:
+    """Patterns for a number in one piece, and in two."""
+    return (
+        rf"[-−]?(?:{whole}|[1-9]{_EXPONENT})",
+        rf"[-−]?(?:{before_fraction}{_FRACTION}|[1-9]{_FRACTION}{_EXPONENT})",
+    )
+
+
+_SHARE, _UNDER_40 = _number("0", "[01]"), _number(r"[1-3]?\d", r"[1-3]?\d")
+_NUMBERS = {"steering": _SHARE, "throttle": _SHARE, "brake": _SHARE, "speed": _UNDER_40}
+_ANY_DECIMAL = r"[-−]?\d++,\d++(?:[eE][-+]?\d++)?"
 # Each column of unknown content doubles the readings to try.
 _MOST_UNKNOWN_NUMBERS = 4
 
@@ -32,18 +39,22 @@ class CommaRows:
     """Finds the one way in which a row's pieces fill the columns."""
 
     def __init__(self, columns: Sequence[str]) -> None:
-        def pattern(numbers: dict[str, str], other: str) -> str:
-            cells = dict.fromkeys(rig.CAMERAS, _PATH) | numbers
-            return ", *+".join(cells.get(column, other) for column in columns)
+        def matcher(choices: list[Sequence[str]]) -> Callable[[str], re.Match[str] | None]:
+            cells = (
+                _PATH if column in rig.CAMERAS else f"({'|'.join(choice)})"
+                for column, choice in zip(columns, choices, strict=True)
+            )
+            return re.compile(", *+".join(cells)).fullmatch
 
-        few_unknown = columns.count("") <= _MOST_UNKNOWN_NUMBERS
-        decimal = pattern(_NUMBERS, _PIECE_OR_NUMBER if few_unknown else _PIECE)
-        self._first_reading = re.compile(decimal.replace("~", "")).fullmatch
-        self._last_reading = re.compile(decimal.replace("~", "?")).fullmatch
-        self._undivided = re.compile(pattern({}, _PIECE)).fullmatch
-        self._padded = re.compile(
-            pattern(dict.fromkeys(_NUMBERS, _PADDED_NUMBER), _PIECE)
-        ).fullmatch
+        unknown = (
+            (_PIECE, _ANY_DECIMAL) if columns.count("") <= _MOST_UNKNOWN_NUMBERS else (_PIECE,)
+        )
+        choices = [_NUMBERS.get(column, unknown) for column in columns]
+        self._first_reading = matcher([choice[::-1] for choice in choices])
+        self._last_reading = matcher([*choices])
+        self._undivided = matcher([[_PIECE]] * len(columns))
+        # A spreadsheet gives every number a fraction, padded with zeros.
+        self._padded = matcher([[_ANY_DECIMAL if column else _PIECE] for column in columns])
 
     def split(self, line: str) -> list[str] | None:
         """The row's cells, or None if it has no reading."""

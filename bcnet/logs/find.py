@@ -1,5 +1,6 @@
 """Which logs a path holds, and which reader each one needs."""
 
+import os
 from pathlib import Path
 
 from bcnet.errors import BcnetError
@@ -35,8 +36,8 @@ def read_log(path: Path) -> Log:
 
 
 def _visible_files(folder: Path) -> list[Path]:
-    files = [file for file in folder.glob("[!.]*.[cCtT][sSxX][vVtT]") if file.is_file()]
-    return sorted(files)
+    names = [name for name in os.listdir(folder) if name.lower().endswith((".csv", ".txt"))]
+    return [folder / name for name in sorted(names) if name[0] != "." and (folder / name).is_file()]
 
 
 def _csv_logs(files: list[Path]) -> list[Path]:

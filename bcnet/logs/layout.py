@@ -3,6 +3,7 @@
 import csv
 import functools
 import itertools
+import math
 import operator
 import re
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from bcnet import rig
 from bcnet.logs.builder import MEASUREMENTS
 from bcnet.logs.commas import CommaRows
 from bcnet.logs.names import IMAGE_END, is_image
-from bcnet.logs.text import CUT_SHORT, is_absent
+from bcnet.logs.text import CUT_SHORT, is_absent, to_number
 
 FIELDS = (*rig.CAMERAS, *MEASUREMENTS)
 
@@ -138,12 +139,20 @@ def from_rows(lines: Sequence[str]) -> Layout:
             range(9 if plain else 1), range(3), (rig.CAMERAS, rig.CAMERAS[:1])
         )
     ]
-    return max(candidates, key=lambda layout: sum(fits(layout, line) for line in lines))
+    scores = {layout: sum(fits(layout, line) for line in lines) for layout in candidates}
+    # A few broken rows may fit a wider layout, so the plainest that nearly does is preferred.
+    return next(layout for layout in candidates if scores[layout] >= 0.6 * max(scores.values()))
 
 
 def fits(layout: Layout, line: str) -> bool:
+    """Whether the camera columns hold all of a row's images, and the steering column a number."""
     try:
-        center, _, _, steering, *_ = layout.split(line)
+        *paths, steering = layout.split(line)[: len(rig.CAMERAS) + 1]
     except ValueError:
         return False
-    return is_image(center) and bool(steering.strip()) and not is_image(steering)
+    images = len(re.findall(rf"{IMAGE_END}(?![/\\])", line))
+    return (
+        is_image(paths[rig.CENTER])
+        and sum(map(is_image, paths)) == images
+        and math.isfinite(to_number(steering))
+    )
