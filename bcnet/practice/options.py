@@ -1,5 +1,6 @@
-"""What to record and what to drive."""
+"""What to record, what to drive and where to connect."""
 
+import re
 from dataclasses import dataclass
 
 from bcnet.errors import BcnetError
@@ -8,6 +9,8 @@ from bcnet.rig import SIMULATOR
 
 MOST_LAPS = 100
 MOST_RECOVERIES = 1000
+
+_HOST = r"([\w-]{1,63}\.)*[\w-]{1,63}|\[[\da-fA-F]*:[\da-fA-F:]+\]"  # a name, IPv4 or [IPv6]
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,23 @@ class RecordOptions:
     @property
     def directions(self) -> tuple[str, ...]:
         return DIRECTIONS if self.direction == "both" else (self.direction,)
+
+
+@dataclass(frozen=True)
+class ConnectOptions:
+    """How to stand in for the simulator."""
+
+    address: str = "127.0.0.1:4567"
+    """The steering server's `HOST:PORT`."""
+    decimal_commas: bool = False
+    """Write and read numbers as the simulator does on a system with decimal commas."""
+    fast: bool = False
+    """Skip the idle time between a reply and the next frame. A late reply still costs road."""
+
+    def __post_init__(self) -> None:
+        host, _, port = self.address.rpartition(":")
+        if not (re.fullmatch(_HOST, host) and port.isdecimal() and 0 < int(port) < 2**16):
+            raise BcnetError(f"address must be HOST:PORT, not {self.address!r}")
 
 
 def _check_course(options: LapOptions | RecordOptions, directions: tuple[str, ...]) -> None:

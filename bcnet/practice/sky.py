@@ -50,9 +50,9 @@ def paint_sky(sky: Sky) -> Image.Image:
     column = np.add(sky.zenith, nearness_to_horizon * np.subtract(sky.haze, sky.zenith))
     image = Image.fromarray(column.astype(np.uint8)).resize(PANORAMA_SIZE)
 
-    clouds = Image.fromarray(random.integers(0, 256, (10, 36), dtype=np.uint8))
-    clouds = Image.fromarray(np.pad(clouds, ((0, 0), (1, 1))))  # clear where the edges join
-    clouds = clouds.resize(PANORAMA_SIZE, Image.Resampling.BICUBIC)
+    cover = random.integers(0, 256, (10, 36), dtype=np.uint8)
+    cover = np.pad(cover, ((0, 0), (1, 1)))  # clear where the edges join
+    clouds = Image.fromarray(cover).resize(PANORAMA_SIZE, Image.Resampling.BICUBIC)
     image.paste((250, 248, 246), mask=clouds.point(lambda level: 1.8 * (level - 160)))
 
     draw = ImageDraw.Draw(image)
