@@ -11,7 +11,7 @@ from bcnet.logs.names import IMAGE_END
 from bcnet.logs.table import DATA_TXT, Log
 
 _match_row = re.compile(
-    rf"""\s*"?(.*?{IMAGE_END})"?[\s,;]+([^\s,;]+(?:,\d+)??)"""
+    rf"""\s*+"?(.*?{IMAGE_END})"?[\s,;]+([^\s,;]+(?:,\d+)??)"""
     r"(?:[\s,;]+(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[:.]\d{1,6})?))?[\s,;]*"
 ).fullmatch
 

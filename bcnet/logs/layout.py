@@ -17,7 +17,8 @@ from bcnet.logs.text import CUT_SHORT, is_absent, to_number
 FIELDS = (*rig.CAMERAS, *MEASUREMENTS)
 
 _SEPARATORS = ",;\t| "
-_PICTURE = "(?:cam|camera|image|img|path|file|filename|name|dir|frame|view)"
+_UNITS_AND_PUNCTUATION = re.compile(r"[(\[][^()\[\]]*[)\]]|[^a-z]")
+_PICTURE = "(?:cam|camera|image|img|path|file|name|dir|frame|view)"
 _TITLES = {
     "center": rf"{_PICTURE}*(?:center|centre|middle|front){_PICTURE}*",
     "left": rf"{_PICTURE}*left{_PICTURE}*",
@@ -111,7 +112,7 @@ def from_header(line: str) -> Layout | None:
     if mentions_image(line) or not re.search("(?i)steer|angle|throttle|speed", line):
         return None
     for separator in _SEPARATORS:
-        titles = [re.sub(r"\(.*?\)|\[.*?\]|[^a-z]", "", c.lower()) for c in _cells(line, separator)]
+        titles = [_UNITS_AND_PUNCTUATION.sub("", cell.lower()) for cell in _cells(line, separator)]
         columns = [_field(title, _TITLES) for title in titles]
         vague = {field: title for field, title in _VAGUE_TITLES.items() if field not in columns}
         columns = [name or _field(t, vague) for name, t in zip(columns, titles, strict=True)]

@@ -52,6 +52,12 @@ def test_long_lines_of_commas_do_not_hang(tmp_path):
     assert_refused(inspect(tmp_path), "100 of 106 rows are damaged")
 
 
+def test_strange_titles_do_not_hang(tmp_path):
+    titles = ["speed" + "(" * 16_000] * 10 + ["speed," + "filename" * 100 + "x"]
+    (tmp_path / "driving_log.csv").write_text(joined(titles + spell()))
+    assert_refused(inspect(tmp_path), "no image found")
+
+
 def test_a_million_rows_are_read(tmp_path):
     log = write_recording(tmp_path, rows=10) / "driving_log.csv"
     log.write_text(log.read_text() * 100_000)
