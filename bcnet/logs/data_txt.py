@@ -11,7 +11,7 @@ from bcnet.logs.names import IMAGE_END
 from bcnet.logs.table import DATA_TXT, Log
 
 _match_row = re.compile(
-    rf"""\s*+"?(.*?{IMAGE_END})"?[\s,;]+([^\s,;]+(?:,\d+)??)"""
+    rf"\s*+(.*?{IMAGE_END})[\s,;]++([^\s,;]+(?:,\d+)??)"
     r"(?:[\s,;]+(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[:.]\d{1,6})?))?[\s,;]*"
 ).fullmatch
 
@@ -19,7 +19,7 @@ _match_row = re.compile(
 def is_log(path: Path) -> bool:
     if path.name.lower() == "data.txt":
         return True
-    return path.suffix.lower() == ".txt" and any(map(_match_row, text.first_lines(path)[:3]))
+    return path.suffix.lower() == ".txt" and any(map(_match_row, text.first_lines(path)[:9]))
 
 
 def read(path: Path) -> Log:
@@ -28,10 +28,10 @@ def read(path: Path) -> Log:
     for block in text.read_blocks(path):
         rows, numbers = [], []
         for number, line in enumerate(block.lines, block.first_number):
-            if match := _match_row(line):
+            if match := _match_row(line.replace('"', "")):
                 rows.append(match.groups(""))
                 numbers.append(number)
-            elif line.strip() and not line.startswith("#") and not _is_title(number, line):
+            elif not text.is_filler(line) and (rows or above or not _is_title(line)):
                 log.skip(f"{path}:{number}", "not an image's name followed by an angle")
         above = (above + rows)[-30:]
         if block.unterminated and numbers[-1:] == [number] and _looks_cut(above):
@@ -43,8 +43,8 @@ def read(path: Path) -> Log:
     return log.finish()
 
 
-def _is_title(number: int, line: str) -> bool:
-    return number == 1 and not re.search(IMAGE_END, line)
+def _is_title(line: str) -> bool:
+    return not re.search(rf"^\d|{IMAGE_END}", line)
 
 
 def _looks_cut(rows: list[tuple[str, ...]]) -> bool:

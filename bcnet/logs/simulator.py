@@ -1,6 +1,5 @@
 """The Udacity simulator's `driving_log.csv`, however it was saved or edited since."""
 
-import re
 from pathlib import Path
 
 from bcnet import rig
@@ -14,7 +13,6 @@ from bcnet.logs.names import clock_in_names
 from bcnet.logs.table import SIMULATOR_LOG, Log
 
 _ROWS_TO_TELL_THE_LAYOUT = 30
-_is_filler = re.compile(r"""[\s,;|"\x1a]*$|\s*"?(#|sep=)""").match
 
 
 def is_log(path: Path) -> bool:
@@ -37,7 +35,7 @@ def read(path: Path) -> Log:
             try:
                 row = layout.split(line)
             except ValueError as misfit:
-                if _is_filler(line):
+                if text.is_filler(line):
                     continue
                 if header := _read_header(f"{path}:{number}", line):
                     layout = header
@@ -77,15 +75,15 @@ def _add(log: LogBuilder, rows: list[tuple[str, ...]], numbers: list[int]) -> No
 
 def _find_start(path: Path, lines: list[str]) -> tuple[Layout, int]:
     """The layout of the first rows, and how many lines of titles come before them."""
-    rows = [i for i, line in enumerate(lines) if mentions_image(line) and not _is_filler(line)]
+    rows = [i for i, line in enumerate(lines) if mentions_image(line) and not text.is_filler(line)]
     for index in reversed(range(rows[0] if rows else len(lines))):
         if header := _read_header(f"{path}:{index + 1}", lines[index]):
-            if not rows and all(map(_is_filler, lines[index + 1 :])):
+            if not rows and all(map(text.is_filler, lines[index + 1 :])):
                 raise BcnetError(f"{path}: has only a header, and no rows")
             return header, index + 1
     if rows:
         return layouts.from_rows([lines[i] for i in rows[:_ROWS_TO_TELL_THE_LAYOUT]]), rows[0]
-    if all(map(_is_filler, lines)):
+    if all(map(text.is_filler, lines)):
         raise BcnetError(f"{path}: the log is empty")
     raise BcnetError(f"{path}: not a driving log: none of its first lines names an image")
 

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,8 @@ _BLOCK_CHARACTERS = 2**18
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _NUMBER_SPELLINGS = str.maketrans("−–－,．", "---..", "'")
 _ABSENT = {"", "na", "n/a", "#n/a", "nan", "none", "null"}
+
+is_filler = re.compile(r"""[\s,;|"\x1a]*$|\s*"?(#|sep=)""").match
 
 
 class Block(NamedTuple):

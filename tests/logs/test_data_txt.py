@@ -15,7 +15,7 @@ TIMED = [f"{line},2018-07-01 18:{time}" for line, time in zip(PLAIN, TIMES, stri
         PLAIN,
         TIMED,
         "\r\n".join(PLAIN),
-        ["image angle", *(line.replace(" ", "\t") for line in PLAIN), ""],
+        ["Sunday drive", "", "image angle", *(line.replace(" ", "\t") for line in PLAIN), ""],
         [line.replace(".", ",").replace(",jpg", ".jpg") for line in TIMED],
     ],
 )
@@ -27,6 +27,11 @@ def test_steering_stays_in_degrees(tmp_path, content, name):
     assert log.names.tolist() == [[f"{row}.jpg", "", ""] for row in range(3)]
     assert np.isnan(log.rows["speed"]).all()
     assert log.damage == []
+
+
+def test_a_broken_first_row_is_no_title(tmp_path):
+    log = read(tmp_path, ["0.jp", *PLAIN], "data.txt")
+    assert [damage.place for damage in log.damage] == [f"{log.path}:1"]
 
 
 def test_the_clock_has_unpadded_milliseconds_and_splits_drives(tmp_path):
