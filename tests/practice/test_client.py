@@ -1,12 +1,19 @@
 import json
+import queue
 import socket
+import threading
 
 import pytest
 
+from bcnet.driving import server
+from bcnet.driving.pilot import Pilot
 from bcnet.errors import BcnetError
+from bcnet.models.signature import Signature
 from bcnet.practice import lap
 from bcnet.practice.client import ConnectOptions, drive_connected
 from bcnet.practice.options import LapOptions
+from bcnet.rig import SIMULATOR
+from tests.practice.drivers import follow_asphalt
 from tests.practice.servers import drive_by_sight, steer_message, steering_server
 
 MOUNTAIN = LapOptions(track="mountain")
@@ -39,6 +46,27 @@ def test_a_server_drives_a_lap_in_the_simulators_dialect():
     assert {type(value) for fields in messages for value in fields.values()} == {str}
     degrees = max(float(fields["steering_angle"]) for fields in messages)
     assert degrees == pytest.approx(25 * result.steering.max(), abs=1)
+
+
+@pytest.mark.parametrize("decimal_commas", [False, True])
+def test_bcnet_drive_laps_at_the_speed_it_was_given(decimal_commas):
+    signature = Signature(SIMULATOR.frame_size)
+    ports, stop = queue.Queue(), threading.Event()
+    thread = threading.Thread(
+        target=server.drive,
+        args=(Pilot(signature, follow_asphalt), server.DriveOptions(port=0, speed=22)),
+        kwargs={"on_ready": lambda host, port: ports.put(port), "stop": stop},
+    )
+    thread.start()
+    try:
+        address = f"127.0.0.1:{ports.get(timeout=30)}"
+        result = drive_connected(ConnectOptions(address, decimal_commas, fast=True), MOUNTAIN)
+    finally:
+        stop.set()
+        thread.join()
+    assert result.completed
+    assert result.mean_offset < 0.3
+    assert result.mph[-1] == pytest.approx(22, abs=0.3)
 
 
 def test_a_server_that_never_steers_hears_two_frames_and_the_car_stands(monkeypatch):
