@@ -38,7 +38,6 @@ setup(
         "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
         "dali": DALI,
         "export": EXPORT,
-        "tensorboard": ["tensorboard"],
         "benchmark": ["torch>=2.8", *DALI],
         "test": ["hypothesis", "mypy", "pytest", "ruff", "tensorboard", *EXPORT, *DALI],
     },

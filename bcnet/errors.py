@@ -3,3 +3,11 @@
 
 class BcnetError(Exception):
     """A problem that the user can fix. Its message names the file, the place and the cause."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Work stopped on a signal, after saving what it had."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal

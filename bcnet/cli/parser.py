@@ -53,7 +53,7 @@ class Parser(argparse_flags.ArgumentParser):
             else:
                 everything.append(word)
                 typed.append(word)
-        arguments = self.parse_args(everything)
+        arguments = self.parse_intermixed_args(everything)
         lists = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         for action in self._actions:
             if action.dest in self._path_lists:

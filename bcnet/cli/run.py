@@ -31,4 +31,4 @@ def run(parser: Parser, command: Callable[[argparse.Namespace], None]) -> None:
         sys.exit(f"{parser.prog}: {place}{error.strerror or error}")
     except KeyboardInterrupt as interrupt:
         print(f"{parser.prog}: {str(interrupt) or 'interrupted'}", file=sys.stderr)
-        sys.exit(128 + signal.SIGINT)
+        sys.exit(128 + getattr(interrupt, "signal", signal.SIGINT))

@@ -13,7 +13,7 @@ from bcnet.errors import BcnetError
 from bcnet.logs.table import Damage, Log, refuse_if_too_damaged
 from bcnet.rig import CENTER
 
-_SIZE_SAMPLE = 15
+_SIZE_SAMPLE = 25
 _MISSING = "the image is missing"
 
 
@@ -72,7 +72,8 @@ class ImageChecker:
         names = self._log.names[:, CENTER]
         sizes: collections.Counter[tuple[int, int]] = collections.Counter()
         causes = []
-        for name in names[:: max(1, len(names) // _SIZE_SAMPLE)]:
+        # At random, as damage can be periodic.
+        for name in names[np.sort(np.random.RandomState(0).permutation(len(names))[:_SIZE_SAMPLE])]:
             try:
                 sizes[_size(_read(self._folder + name))] += 1
             except _BrokenImage as fault:
@@ -80,7 +81,7 @@ class ImageChecker:
         if sizes:
             return sizes.most_common(1)[0][0]
         verdict = "no image found" if set(causes) == {_MISSING} else "no usable image"
-        raise BcnetError(f"{self._log.path}: {verdict}: {self._folder}{names[0]}: {causes[0]}")
+        raise BcnetError(f"{self._log.path}: {verdict}: {self._folder}{name}: {causes[-1]}")
 
 
 def describe_size(size: Sequence[int]) -> str:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import xxhash
 
-from bcnet import storage
+from bcnet import hardware, storage
 from bcnet.errors import BcnetError
 from bcnet.logs.images import ImageChecker
 from bcnet.logs.table import ROW, Damage, Log
@@ -124,7 +124,7 @@ def corrupt_shard(path: str, cause: str) -> BcnetError:
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int = 0) -> list[R]:
     """Map on threads, which is enough because reading and decoding release the GIL."""
-    pool = concurrent.futures.ThreadPoolExecutor(threads or min(os.cpu_count() or 1, 16))
+    pool = concurrent.futures.ThreadPoolExecutor(threads or min(hardware.cores(), 16))
     try:
         return list(pool.map(work, items))
     finally:

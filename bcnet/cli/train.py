@@ -1,0 +1,99 @@
+"""`bcnet-train`: from recordings or shards to a saved model."""
+
+import argparse
+import dataclasses
+import re
+from typing import Any
+
+from bcnet import startup
+from bcnet.cli.parser import Parser
+from bcnet.cli.run import run
+from bcnet.options import TrainOptions
+from bcnet.rig import CAMERAS
+
+_PRACTICE_NOTICE = (
+    "No -i was given, so the data is bcnet's built-in practice track. "
+    "A model trained on it will not drive the Unity simulator."
+)
+# The spellings of the Udacity project.
+_SHORT_NAMES = {"epochs": ["-n", "--nb-epoch"], "correction": ["-c"], "save_history": ["-s"]}
+
+
+def make_parser() -> Parser:
+    parser = Parser("bcnet-train", "Train a steering model. Run it again to resume.")
+    parser.add_paths(
+        "-i",
+        "--input-folder",
+        "--input",
+        dest="inputs",
+        metavar="DATA",
+        help="shard folders, recordings or their logs (default: the practice track)",
+    )
+    parser.add_paths("--validation", metavar="DATA", help="validate on this, not on a share of -i")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="MODEL",
+        help="a .keras or .h5 file (default: model.keras, or practice.keras with no -i)",
+    )
+    parser.add_argument("-b", "--base-model", metavar="MODEL", help="a saved model to fine-tune")
+    for field in dataclasses.fields(TrainOptions):
+        names = [*_SHORT_NAMES.get(field.name, []), "--" + field.name.replace("_", "-")]
+        parser.add_argument(*names, dest=field.name, default=field.default, **_flag(field))
+    return parser
+
+
+def _flag(field: dataclasses.Field) -> dict[str, Any]:
+    help = field.metadata["help"]
+    if field.type is bool:
+        return {
+            "action": argparse.BooleanOptionalAction,
+            "help": help + " (default)" * bool(field.default),
+        }
+    if field.default is not None:
+        help += f" (default: {'all' if field.name == 'cameras' else field.default})"
+    if field.name in ("cameras", "crop"):
+        return {"type": _cameras if field.name == "cameras" else _rows, "help": help}
+    kind = next(kind for kind in (int, float, str) if field.type in (kind, kind | None))
+    return {"type": kind, "choices": field.metadata.get("choices"), "help": help}
+
+
+def _cameras(text: str) -> tuple[str, ...]:
+    names = re.split(r"[,\s]+", text.strip().lower().replace("centre", "center"))
+    return CAMERAS if names == ["all"] else tuple(names)
+
+
+def _rows(text: str) -> tuple[int, int]:
+    if not (rows := re.fullmatch(r"(\d+) ?[:,-] ?(\d+)", text)):
+        raise argparse.ArgumentTypeError(f"expected TOP:BOTTOM, such as 55:135, not {text!r}")
+    return int(rows[1]), int(rows[2])
+
+
+def options_from(arguments: argparse.Namespace) -> TrainOptions:
+    names = [field.name for field in dataclasses.fields(TrainOptions)]
+    return TrainOptions(**{name: getattr(arguments, name) for name in names})
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    options, progress = options_from(arguments), not arguments.quiet
+    from bcnet.training.job import train
+
+    startup.import_tensorflow()
+    result = train(
+        arguments.inputs,
+        arguments.output or ("model.keras" if arguments.inputs else "practice.keras"),
+        options,
+        validation=arguments.validation,
+        base_model=arguments.base_model,
+        progress=progress,
+    )
+    if result.is_chief:
+        print(result.describe())
+
+
+def main() -> None:
+    run(make_parser(), _train)
+
+
+if __name__ == "__main__":
+    main()

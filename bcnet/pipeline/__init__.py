@@ -1,0 +1,1 @@
+"""From a table of frames to batches: the split and labels, the host stage, the device stage."""

@@ -1,0 +1,57 @@
+"""Where JPEGs become pixels. Every decoder gives the same images in the same order."""
+
+from typing import Protocol
+
+import tensorflow as tf
+
+from bcnet import hardware
+from bcnet.options import DataOptions
+from bcnet.pipeline.runs import Runs, decode_crop
+from bcnet.view import View
+
+# As runs are random samples already, this only has to part a frame's three cameras.
+_SHUFFLE_PIXELS = 1024 * 160 * 320
+
+plain_python = tf.autograph.experimental.do_not_convert
+
+
+class Decoder(Protocol):
+    def __call__(
+        self, runs: Runs, order: tf.Tensor, seed: tf.Tensor, skip: tf.Tensor, batch: int
+    ) -> tf.data.Dataset:
+        """Batches of (ids, crops) from the runs in `order`, shuffled, less the first `skip`."""
+
+
+def choose_decoder(options: DataOptions, view: View) -> Decoder:
+    if options.data_service:
+        from bcnet.pipeline.service import ServiceDecoder
+
+        return ServiceDecoder(options.data_service, view)
+    if options.decoder == "dali":
+        from bcnet.pipeline.dali import DaliDecoder
+
+        return DaliDecoder(view)
+    return TensorFlowDecoder(view)
+
+
+def shuffled(
+    runs: tf.data.Dataset, view: View, seed: tf.Tensor, skip: tf.Tensor
+) -> tf.data.Dataset:
+    """Single (id, image) pairs out of (number, ids, images) runs."""
+    buffer = max(16, _SHUFFLE_PIXELS // (view.frame_size[0] * view.frame_size[1]))
+    images = runs.map(plain_python(lambda _, ids, images: (ids, images))).unbatch()
+    return images.shuffle(buffer, seed=seed, reshuffle_each_iteration=False).skip(skip)
+
+
+class TensorFlowDecoder:
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    def __call__(
+        self, runs: Runs, order: tf.Tensor, seed: tf.Tensor, skip: tf.Tensor, batch: int
+    ) -> tf.data.Dataset:
+        jpegs = shuffled(
+            runs.read(tf.data.Dataset.from_tensor_slices(order)), self._view, seed, skip
+        )
+        decode = plain_python(lambda id, jpeg: (id, decode_crop(jpeg, self._view)))
+        return jpegs.map(decode, num_parallel_calls=2 * hardware.cores()).batch(batch)

@@ -1,0 +1,99 @@
+"""The device stage: mirror, shift, light, correct and normalise a uint8 batch."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from bcnet.options import DataOptions
+from bcnet.pipeline.examples import CORRECTION_SIGNS
+from bcnet.pipeline.host import Batch
+from bcnet.rig import SIMULATOR, STEERING_SCALE
+from bcnet.view import View
+
+# A shift stands for the car pointing off its path. This steers back, per share of the width.
+_STEERING_PER_WIDTH = 0.005 * SIMULATOR.frame_size[1]
+
+
+class Dice(NamedTuple):
+    """Stateless random numbers for one step. They don't depend on how a batch is split."""
+
+    seed: tf.Tensor
+    """Two int64s."""
+    piece: tf.Tensor | int = 0
+    pieces: int = 1
+
+    def uniform(self, shape: tuple[int, ...], salt: int) -> tf.Tensor:
+        """Numbers in [0, 1) for this piece of the batch. Each use has its own `salt`."""
+        seed = self.seed * tf.constant([1, 64], tf.int64) + tf.constant([0, salt], tf.int64)
+        return tf.gather(tf.random.stateless_uniform((self.pieces, *shape), seed), self.piece)
+
+
+class Finished(NamedTuple):
+    images: tf.Tensor
+    targets: tf.Tensor
+    weights: tf.Tensor
+    """1 for an example and 0 for padding."""
+
+
+@dataclass(frozen=True)
+class DeviceStage:
+    """With the defaults it only normalises, as validation wants."""
+
+    scale: float
+    offset: float
+    """Pixels become `pixel * scale + offset`."""
+    mirror: bool = False
+    correction: float = 0.0
+    shift: int = 0
+    """In columns of the crop."""
+    steering_per_column: float = 0.0
+    lighting: float = 0.0
+
+    @classmethod
+    def for_training(
+        cls, options: DataOptions, view: View, steering_unit: str, scale: float, offset: float
+    ) -> "DeviceStage":
+        per_column = _STEERING_PER_WIDTH / view.shape[1] * STEERING_SCALE[steering_unit]
+        shift = (options.shift or 0) // view.stride
+        correction = options.correction or 0.0
+        return cls(scale, offset, options.mirror, correction, shift, per_column, options.lighting)
+
+    @property
+    def copies(self) -> int:
+        """Examples per image. Mirroring here halves what is decoded, cached and transferred."""
+        return 2 if self.mirror else 1
+
+    def __call__(self, batch: Batch, dice: Dice, dtype: tf.DType = tf.float32) -> Finished:
+        """Each image gives a plain example, and next to it a mirrored one."""
+        images, height, width, _ = batch.crops.shape
+        count = images * self.copies
+        mirrored = tf.range(count) % self.copies == 1
+        luck = dice.uniform((count, 2), salt=0)
+        shifts = tf.cast(luck[:, 0] * (2 * self.shift + 1), tf.int32) - self.shift
+
+        pixels = self._repeat(batch.crops)
+        if self.mirror or self.shift:
+            columns = tf.clip_by_value(tf.range(width) - shifts[:, None], 0, width - 1)
+            columns = tf.where(mirrored[:, None], width - 1 - columns, columns)
+            pixels = tf.gather(pixels, columns, axis=2, batch_dims=1)
+        pixels = tf.cast(tf.reshape(pixels, (count, height, width * 3)), tf.float32)
+        if self.lighting:
+            gains = 1 + self.lighting * (2 * luck[:, 1] - 1)
+            pixels = tf.minimum(pixels * gains[:, None, None], 255.0)
+        pixels = tf.cast(pixels * self.scale + self.offset, dtype)
+
+        corrections = self.correction * tf.gather(CORRECTION_SIGNS, batch.cameras)
+        steering = self._repeat(batch.targets[:, 0] + corrections)
+        steering = tf.where(mirrored, -steering, steering)
+        steering += self.steering_per_column * tf.cast(shifts, tf.float32)
+        return Finished(
+            images=tf.reshape(pixels, (count, height, width, 3)),
+            targets=tf.concat([steering[:, None], self._repeat(batch.targets[:, 1:])], axis=1),
+            weights=self._repeat(tf.cast(batch.ids >= 0, tf.float32)),
+        )
+
+    def _repeat(self, values: tf.Tensor) -> tf.Tensor:
+        count, *shape = values.shape
+        repeated = tf.broadcast_to(values[:, None], (count, self.copies, *shape))
+        return tf.reshape(repeated, (count * self.copies, *shape))

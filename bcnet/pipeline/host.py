@@ -1,0 +1,149 @@
+"""The host stage: shards to shuffled uint8 batches, from memory as far as the budget allows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from bcnet import hardware
+from bcnet.pipeline.decoders import Decoder, plain_python
+from bcnet.pipeline.examples import Examples
+from bcnet.pipeline.runs import Runs, run_numbers
+from bcnet.view import View
+
+# The cache takes half of what is left after TensorFlow and the model have theirs.
+_RESERVED_BYTES, _CACHE_SHARE = 1.5e9, 0.5
+_FILL_BATCH = 128
+_PREFETCH_BATCHES = 2
+
+
+class Batch(NamedTuple):
+    """Always full: the last batch of an epoch is padded, so that one graph serves every step."""
+
+    ids: tf.Tensor
+    """Positions in `HostStage.examples`, or -1 for padding."""
+    crops: tf.Tensor
+    """uint8. Empty when the crops are resident on the device."""
+    targets: tf.Tensor
+    cameras: tf.Tensor
+
+
+def automatic_cache_bytes() -> int:
+    return int(max(0, hardware.memory_limit() - _RESERVED_BYTES) * _CACHE_SHARE)
+
+
+class HostStage:
+    """Epochs of `examples`. The first `cached` are decoded once, and the rest every epoch."""
+
+    def __init__(
+        self, examples: Examples, view: View, decoder: Decoder, *, batch: int, cache_bytes: int
+    ) -> None:
+        self.view, self.batch, self._decoder = view, batch, decoder
+        room = cache_bytes // math.prod(view.shape)
+        self.cached = len(examples) if room >= len(examples) else room // batch * batch
+        if 0 < self.cached < len(examples):
+            # Cache whole runs, picked at random, so that both kinds of batch sample all the data.
+            runs = run_numbers(examples)
+            ranks = np.random.RandomState(0).permutation(runs.max() + 1)
+            examples = examples.take(np.argsort(ranks[runs], kind="stable"))
+        self.examples = examples
+        self.steps = math.ceil(len(examples) / batch)
+        self.resident = False
+        """Set once the cache has been copied to the device: batches then carry no pixels."""
+        with tf.device("CPU:0"):
+            self._streamed = Runs(examples, slice(self.cached, None))
+            self._targets = tf.constant(np.pad(examples.targets, [(1, 0), (0, 0)]))
+            self._cameras = tf.constant(np.pad(examples.cameras, (1, 0)))
+            self.cache = tf.Variable(
+                tf.zeros((self.cached, *view.shape), tf.uint8), trainable=False
+            )
+
+    @property
+    def cache_bytes(self) -> int:
+        return self.cached * math.prod(self.view.shape)
+
+    def fill(self) -> tf.data.Dataset:
+        """Iterating this fills the cache, and yields how many images each element added."""
+        runs = Runs(self.examples, slice(self.cached))
+        zero = tf.constant(0, tf.int64)
+
+        @plain_python
+        def store(ids: tf.Tensor, crops: tf.Tensor) -> tf.Tensor:
+            self.cache.scatter_update(tf.IndexedSlices(crops, ids))
+            return tf.size(ids)
+
+        with tf.device("CPU:0"):
+            order = tf.range(runs.count, dtype=tf.int64)
+            batches = self._decoder(runs, order, zero, zero, _FILL_BATCH).map(store)
+            # The buffer holds only counts, and lets decoding run ahead of whoever iterates.
+            return prefetched(batches, prefetch=math.ceil(self.cached / _FILL_BATCH) + 1)
+
+    def epochs(
+        self, seeds: tf.data.Dataset, *, steps: int | None = None, skip: int = 0
+    ) -> tf.data.Dataset:
+        """An epoch for each seed, padded to `steps` batches, less the first `skip` of the first."""
+
+        @plain_python
+        def epoch(number: tf.Tensor, seed: tf.Tensor) -> tf.data.Dataset:
+            start = tf.where(number == 0, tf.constant(skip, tf.int64), 0)
+            return self._epoch(seed, steps or self.steps, start)
+
+        with tf.device("CPU:0"):
+            return seeds.enumerate().flat_map(epoch).map(plain_python(self._label))
+
+    def _epoch(self, seed: tf.Tensor, steps: int, start: tf.Tensor) -> tf.data.Dataset:
+        def permutation(count: int, salt: int) -> tf.Tensor:
+            ranks = tf.random.stateless_uniform([count], tf.stack([seed, salt]), dtype=tf.float64)
+            return tf.argsort(ranks)
+
+        # Each source knows how many of its batches came before `start`, so resuming decodes nothing.
+        streamed_steps = math.ceil(self._streamed.images / self.batch)
+        progress = tf.range(steps + 1, dtype=tf.int64) * streamed_steps // steps
+        sources = []
+        if streamed_steps < steps:
+            ids = permutation(self.cached, 0)
+            ids = tf.pad(
+                ids, [(0, (steps - streamed_steps) * self.batch - self.cached)], constant_values=-1
+            )
+            ids = tf.reshape(ids, (-1, self.batch))[start - progress[start] :]
+            sources.append(tf.data.Dataset.from_tensor_slices(ids).map(plain_python(self._gather)))
+        if streamed_steps:
+            order = tf.cast(permutation(self._streamed.count, 1), tf.int64)
+            skip = progress[start] * self.batch
+            stream = self._decoder(self._streamed, order, seed, skip, self.batch)
+            sources.append(stream.map(plain_python(self._pad)))
+        if len(sources) == 1:
+            return sources[0]
+        choices = tf.data.Dataset.from_tensor_slices((progress[1:] - progress[:-1])[start:])
+        return tf.data.Dataset.choose_from_datasets(sources, choices)
+
+    def _gather(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        if self.resident:
+            return ids, tf.zeros((self.batch, 0), tf.uint8)
+        if not self.cached:  # a worker whose share is short still takes every step
+            return ids, tf.zeros((self.batch, *self.view.shape), tf.uint8)
+        return ids, self.cache.sparse_read(tf.maximum(ids, 0))
+
+    def _pad(self, ids: tf.Tensor, crops: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        missing = [0, self.batch - tf.size(ids)]
+        ids = tf.pad(ids, [missing], constant_values=-1)
+        crops = tf.pad(crops, [missing, [0, 0], [0, 0], [0, 0]])
+        return tf.ensure_shape(ids, [self.batch]), tf.ensure_shape(
+            crops, [self.batch, *self.view.shape]
+        )
+
+    def _label(self, ids: tf.Tensor, crops: tf.Tensor) -> Batch:
+        return Batch(
+            ids, crops, tf.gather(self._targets, ids + 1), tf.gather(self._cameras, ids + 1)
+        )
+
+
+def prefetched(dataset: tf.data.Dataset, prefetch: int = _PREFETCH_BATCHES) -> tf.data.Dataset:
+    """Fixed buffers keep memory flat: autotuning grows them to fill half of it."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.inject_prefetch = False
+    options.threading.private_threadpool_size = hardware.cores()
+    options.threading.max_intra_op_parallelism = 1
+    return dataset.prefetch(prefetch).with_options(options)

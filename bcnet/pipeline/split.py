@@ -1,0 +1,33 @@
+"""Holding out validation rows in contiguous stretches, as neighbours are near copies."""
+
+import numpy as np
+
+_ROWS_PER_STRETCH = 60
+_GAP_ROWS = 8
+# A shorter drive is a clip recorded to teach one thing, so it stays whole in training.
+_CLIP_ROWS = 100
+
+
+def hold_out(drives: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the validation rows, and of the rows beside them that training must leave.
+
+    The split depends on the data alone, so runs with different seeds can be compared.
+    """
+    held, beside = np.zeros((2, len(drives)), bool)
+    wanted = min(max(round(share * len(drives)), bool(share)), len(drives) - 1)
+    if not wanted:
+        return held, beside
+    candidates = np.flatnonzero(np.bincount(drives)[drives] >= _CLIP_ROWS)
+    if len(candidates) < 2.5 * wanted:
+        candidates = np.arange(len(drives))
+    stretches = max(1, round(wanted / _ROWS_PER_STRETCH))
+    gap = min(_GAP_ROWS, (len(drives) - wanted) // stretches // 16)
+    lengths = np.diff(np.linspace(0, wanted, stretches + 1).round().astype(int))
+    for section, length in zip(np.array_split(candidates, stretches), lengths, strict=True):
+        start = max(0, (len(section) - length) // 2)
+        held[section[start : start + length]] = True
+    for lag in range(1, gap + 1):
+        same_drive = drives[lag:] == drives[:-lag]
+        beside[lag:] |= held[:-lag] & same_drive
+        beside[:-lag] |= held[lag:] & same_drive
+    return held, beside & ~held

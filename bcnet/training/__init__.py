@@ -1,0 +1,1 @@
+"""One training loop for one CPU, several GPUs and several machines."""

@@ -1,0 +1,119 @@
+"""The devices and machines that train together, and what they tell each other."""
+
+import contextlib
+import functools
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from bcnet.errors import BcnetError
+from bcnet.pipeline.decoders import plain_python
+from bcnet.pipeline.host import Batch, prefetched
+from bcnet.training.tf_config import Membership
+
+_LOST = (
+    tf.errors.UnavailableError,
+    tf.errors.DeadlineExceededError,
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+)
+
+
+class Cluster:
+    """A strategy, and this worker's place under it. Worker 0 is the chief."""
+
+    def __init__(self, strategy: tf.distribute.Strategy, members: Membership | None = None) -> None:
+        self.strategy, self.members = strategy, members or Membership()
+        self.worker, self.workers = self.members.worker, self.members.workers
+        self.devices = strategy.extended.worker_devices
+        self.local_replicas = len(self.devices)
+        self.is_chief = self.worker == 0
+
+    def feed(self, dataset: tf.data.Dataset) -> Any:
+        """An endless iterator that splits each of this worker's batches among its devices."""
+
+        @plain_python
+        def split(*batch: tf.Tensor) -> Batch:
+            pieces = self.local_replicas
+            shapes = [(pieces, part.shape[0] // pieces, *part.shape[1:]) for part in batch]
+            return Batch(*map(tf.reshape, batch, shapes))
+
+        if self.local_replicas > 1:
+            dataset = dataset.map(
+                plain_python(lambda *batch: split(*tf.nest.flatten(batch)))
+            ).unbatch()
+        # Endless, or workers would confer at every step on whether their data has run out.
+        dataset = prefetched(dataset.repeat(), prefetch=2 * self.local_replicas)
+        on_gpu = any("GPU" in device for device in self.devices)
+        transfer = tf.distribute.InputOptions(
+            experimental_fetch_to_device=on_gpu, experimental_per_replica_buffer_size=2
+        )
+        return iter(self.strategy.distribute_datasets_from_function(lambda _: dataset, transfer))
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """The sum of every worker's float64 `values`. All workers must call this together."""
+        if self.workers == 1:
+            return values
+        return self._sum(tf.constant(values.ravel(), tf.float64)).numpy().reshape(values.shape)
+
+    @functools.cached_property
+    def _sum(self) -> Callable[[tf.Tensor], tf.Tensor]:
+        def on_replica(values: tf.Tensor) -> tf.Tensor:
+            replica = tf.distribute.get_replica_context()
+            first = replica.replica_id_in_sync_group % self.local_replicas == 0
+            return replica.all_reduce("SUM", tf.where(first, values, tf.zeros_like(values)))
+
+        def on_worker(values: tf.Tensor) -> tf.Tensor:
+            totals = self.strategy.run(on_replica, (values,))
+            return self.strategy.experimental_local_results(totals)[0]
+
+        # A function for each length, as TensorFlow ties an exchange to one shape.
+        return tf.function(on_worker, autograph=False)
+
+    def broadcast(self, content: bytes, sender: int = 0) -> bytes:
+        """The sender's `content`, on every worker."""
+        if self.workers == 1:
+            return content
+        content = content if self.worker == sender else b""
+        length = int(self.total(np.array([len(content)], np.float64))[0])
+        words = np.frombuffer(content.ljust(length // 4 * 4 + 4, b"\0"), np.uint32)
+        return self.total(words.astype(np.float64)).astype(np.uint32).tobytes()[:length]
+
+    def require_agreement(self, facts: dict[str, Any]) -> None:
+        """Stop every worker if any has other `facts` than the chief."""
+        own = json.loads(json.dumps(facts))
+        chiefs = json.loads(self.broadcast(json.dumps(own).encode()))
+        differences = "; ".join(
+            f"{key} is {own.get(key)} there and {value} on the chief"
+            for key, value in chiefs.items()
+            if own.get(key) != value
+        )
+        dissent = self.total(np.eye(1, self.workers, self.worker)[0] * bool(differences))
+        if dissent.any():
+            worker = int(dissent.argmax())
+            cause = self.broadcast(differences.encode(), worker).decode()
+            raise BcnetError(f"worker {worker} disagrees with the chief: {cause}")
+
+    @contextlib.contextmanager
+    def noticing_lost_workers(self) -> Iterator[None]:
+        try:
+            yield
+        except _LOST if self.workers > 1 else ():
+            raise BcnetError(
+                "a worker was lost. Start all workers again to resume from the last checkpoint."
+            ) from None
+
+
+@functools.cache
+def join_cluster(members: Membership, timeout: float) -> Cluster:
+    """Use every worker in `TF_CONFIG` and every GPU. Call this before any other TensorFlow work."""
+    gpus = tf.config.get_visible_devices("GPU")
+    if members.workers > 1:
+        options = tf.distribute.experimental.CommunicationOptions(timeout_seconds=timeout)
+        return Cluster(tf.distribute.MultiWorkerMirroredStrategy(None, options), members)
+    if len(gpus) > 1:
+        return Cluster(tf.distribute.MirroredStrategy())
+    return Cluster(tf.distribute.OneDeviceStrategy("GPU:0" if gpus else "CPU:0"))

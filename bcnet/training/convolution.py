@@ -1,0 +1,132 @@
+"""Convolutions arranged for a CPU's vector and matrix units. The mathematics is unchanged.
+
+Three input channels, or 24 outputs, leave those units partly idle. Treating a block of
+neighbouring pixels as one pixel with more channels fills them. The blocked kernel is derived
+from the ordinary one on each step, so the weights stay those of the plain network.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+Pair = tuple[int, int]
+UNBLOCKED = (1, 1)
+
+
+def to_blocks(images: tf.Tensor, block: Pair) -> tf.Tensor:
+    """Fold each block of pixels into the channels. A block one row high costs no copy."""
+    count, height, width, channels = images.shape
+    rows, columns = block
+    if rows > 1:
+        images = tf.reshape(images, (count, height // rows, rows, width // columns, -1))
+        images = tf.transpose(images, (0, 1, 3, 2, 4))
+    return tf.reshape(images, (count, height // rows, width // columns, rows * columns * channels))
+
+
+def from_blocks(blocks: tf.Tensor, block: Pair) -> tf.Tensor:
+    count, height, width, _ = blocks.shape
+    rows, columns = block
+    if rows > 1:
+        blocks = tf.reshape(blocks, (count, height, width, rows, -1))
+        blocks = tf.transpose(blocks, (0, 1, 3, 2, 4))
+    return tf.reshape(blocks, (count, height * rows, width * columns, -1))
+
+
+def input_block(strides: Pair, output_block: Pair) -> Pair:
+    """The block of input that lies under a block of output."""
+    rows, columns = (n * s if n > 1 else 1 for n, s in zip(output_block, strides, strict=True))
+    return rows, columns
+
+
+def blocked_strides(strides: Pair, source: Pair, target: Pair) -> Pair:
+    return strides[0] * target[0] // source[0], strides[1] * target[1] // source[1]
+
+
+def can_block(size: Pair, kernel: Pair, strides: Pair, source: Pair, target: Pair) -> bool:
+    """Whether blocks tile the input and the output of a valid convolution exactly."""
+    for n, k, s, inner, outer in zip(size, kernel, strides, source, target, strict=True):
+        if n % inner or s * outer % inner:
+            return False
+        reach = math.ceil((k + s * (outer - 1)) / inner)
+        if ((n // inner - reach) // (s * outer // inner) + 1) * outer != (n - k) // s + 1:
+            return False
+    return True
+
+
+def block_kernel(kernel: tf.Tensor, strides: Pair, source: Pair, target: Pair) -> tf.Tensor:
+    """The kernel that maps `source` blocks of input to `target` blocks of output."""
+    if source == target == UNBLOCKED:
+        return kernel
+    height, width, inputs, outputs = kernel.shape
+    down, across = (
+        math.ceil((k + s * (outer - 1)) / inner)
+        for k, s, inner, outer in zip((height, width), strides, source, target, strict=True)
+    )
+    # Number the weights from 1, lay the numbers out, and gather. 0 stands for no weight.
+    numbers = np.arange(1, math.prod(kernel.shape) + 1, dtype=np.int32).reshape(kernel.shape)
+    layout = np.zeros((down * source[0], across * source[1], inputs, *target, outputs), np.int32)
+    for row, column in np.ndindex(target):
+        top, left = row * strides[0], column * strides[1]
+        layout[top : top + height, left : left + width, :, row, column] = numbers
+    layout = layout.reshape(down, source[0], across, source[1], inputs, -1).swapaxes(1, 2)
+    weights = tf.pad(tf.reshape(kernel, [-1]), [(1, 0)])
+    return tf.gather(weights, layout.reshape(down, across, -1, math.prod(target) * outputs))
+
+
+def convolve(
+    images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, relu: bool
+) -> tf.Tensor:
+    """A valid convolution with bias and ReLU, whose gradient avoids oneDNN's slow cases."""
+
+    @tf.custom_gradient
+    def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        output = tf.nn.bias_add(tf.nn.conv2d(images, kernel, strides, "VALID"), bias)
+        output = tf.nn.relu(output) if relu else output
+
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+            if relu:
+                upstream = tf.raw_ops.ReluGrad(gradients=upstream, features=output)
+            of_kernel = tf.raw_ops.Conv2DBackpropFilter(
+                input=images,
+                filter_sizes=kernel.shape,
+                out_backprop=upstream,
+                strides=[1, *strides, 1],
+                padding="VALID",
+            )
+            of_images = _input_gradient(images.shape, kernel, upstream, strides)
+            return of_images, of_kernel, _sum_over_pixels(upstream)
+
+        return output, gradient
+
+    return layer(images, kernel, bias)
+
+
+def _input_gradient(
+    shape: tf.TensorShape, kernel: tf.Tensor, upstream: tf.Tensor, strides: Pair
+) -> tf.Tensor:
+    count, height, width, channels = shape
+    # Here the input's channels fill the vectors, so pair up pixels where that fills them better.
+    pairs = (1, 2)
+    if not (
+        channels % 16 and can_block((height, width), kernel.shape[:2], strides, pairs, UNBLOCKED)
+    ):
+        pairs = UNBLOCKED
+    gradient = tf.raw_ops.Conv2DBackpropInput(
+        input_sizes=(count, height, width // pairs[1], channels * pairs[1]),
+        filter=block_kernel(kernel, strides, pairs, UNBLOCKED),
+        out_backprop=upstream,
+        strides=[1, *blocked_strides(strides, pairs, UNBLOCKED), 1],
+        padding="VALID",
+    )
+    return tf.reshape(gradient, shape)
+
+
+def _sum_over_pixels(values: tf.Tensor) -> tf.Tensor:
+    """As a matrix product, this is several times as fast as `BiasAddGrad`."""
+    count, height, width, channels = values.shape
+    rows = tf.reshape(values, (count * height, width * channels))
+    columns = tf.matmul(tf.ones((1, count * height), values.dtype), rows)
+    total = tf.reduce_sum(tf.cast(tf.reshape(columns, (width, channels)), tf.float32), axis=0)
+    return tf.cast(total, values.dtype)

@@ -1,0 +1,139 @@
+"""The compiled part of training: many steps a call, on every replica."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from bcnet.options import TrainOptions
+from bcnet.pipeline.device import DeviceStage, Dice
+from bcnet.pipeline.host import Batch
+from bcnet.rig import STEERING_SCALE
+from bcnet.training.cluster import Cluster
+from bcnet.training.forward import Forward
+from bcnet.training.precision import Arithmetic
+
+_OPTIMIZERS = {"adam": "Adam", "adamw": "AdamW", "lamb": "Lamb"}
+
+
+def make_optimizer(options: TrainOptions, steps: int, arithmetic: Arithmetic) -> keras.Optimizer:
+    rate: Any = options.learning_rate
+    if options.schedule == "cosine":
+        rate = keras.optimizers.schedules.CosineDecay(rate, steps)
+    decay = {} if options.weight_decay is None else {"weight_decay": options.weight_decay}
+    kind = getattr(keras.optimizers, _OPTIMIZERS[options.optimizer])
+    # The average forgets over a tenth of the run, so that a short run's start is not in it.
+    momentum = min(0.999, max(0.0, 1 - 10 / steps))
+    optimizer = kind(rate, use_ema=options.weight_averaging, ema_momentum=momentum, **decay)
+    if arithmetic.dtype == tf.float16:
+        return keras.optimizers.LossScaleOptimizer(optimizer)
+    return optimizer
+
+
+class Stepper:
+    """Trains and predicts with `forward` under the cluster's strategy."""
+
+    def __init__(
+        self,
+        forward: Forward,
+        stage: DeviceStage,
+        optimizer: keras.Optimizer,
+        arithmetic: Arithmetic,
+        cluster: Cluster,
+        seed: int,
+    ) -> None:
+        self._forward, self._stage, self._optimizer = forward, stage, optimizer
+        self._arithmetic, self._cluster, self._strategy = arithmetic, cluster, cluster.strategy
+        self._variables = forward.model.trainable_variables
+        self._seed = seed
+        self.resident_crops: tf.Variable | None = None
+        """The training cache, where it lives on the devices."""
+        with self._strategy.scope():
+            optimizer.build(self._variables)
+        # XLA cannot hold the exchange between replicas, so then the update stays outside it.
+        alone = self._strategy.num_replicas_in_sync == 1
+        self._finish = _compiled(self._finish_batch, not arithmetic.on_gpu)
+        self._differentiate = _compiled(self.gradients, arithmetic.on_gpu and not alone)
+        self._step = _compiled(self._replica_step, arithmetic.on_gpu and alone)
+        self._infer = _compiled(self._replica_predict, arithmetic.on_gpu)
+        self.train = tf.function(self._train, autograph=False)
+        self.predict = tf.function(self._predict, autograph=False)
+
+    def _train(
+        self, batches: Any, first: tf.Tensor, end: tf.Tensor, counts: tf.Tensor, loss: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Take steps `first` up to `end`.
+
+        Returns `loss` plus this worker's summed squared error, and the seconds spent waiting
+        for input. `counts` is how many examples a full step has.
+        """
+
+        def step(number: tf.Tensor, loss: tf.Tensor, waited: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            with tf.control_dependencies([loss]):
+                asked = tf.timestamp()
+            with tf.control_dependencies([asked]):
+                batch = next(batches)
+            with tf.control_dependencies(tf.nest.flatten(self._local(batch))):
+                waited += tf.timestamp() - asked
+            errors = self._local(self._strategy.run(self._step, (batch, number, counts)))
+            return number + 1, loss + tf.cast(tf.add_n(errors), tf.float64), waited
+
+        start = (first, loss, tf.constant(0, tf.float64))
+        return tf.while_loop(lambda number, *_: number < end, step, start, parallel_iterations=1)[
+            1:
+        ]
+
+    def _replica_step(self, batch: Batch, number: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+        replica = tf.distribute.get_replica_context()
+        replicas = self._cluster.local_replicas
+        seed = tf.stack(
+            [
+                tf.constant(self._seed, tf.int64),
+                number * self._cluster.workers + self._cluster.worker,
+            ]
+        )
+        piece = replica.replica_id_in_sync_group % replicas if replicas > 1 else 0
+        error, gradients = self._differentiate(batch, seed, piece, count)
+        if self._arithmetic.dtype == tf.float16 and replica.num_replicas_in_sync > 1:
+            # Keras looks for overflow before summing, so tell every replica of any replica's.
+            taint = tf.add_n([tf.reduce_sum(gradient * 0) for gradient in gradients])
+            gradients[-1] += replica.all_reduce(tf.distribute.ReduceOp.SUM, taint)
+        self._optimizer.apply(gradients, self._variables)
+        return error
+
+    def gradients(
+        self, batch: Batch, seed: tf.Tensor, piece: tf.Tensor | int, count: tf.Tensor
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """One replica's summed squared error, and its part of the gradient of the mean."""
+        if self.resident_crops is not None:
+            batch = batch._replace(crops=tf.gather(self.resident_crops, tf.maximum(batch.ids, 0)))
+        images, targets, weights = self._finish(batch, seed, piece)
+        unit = STEERING_SCALE[self._forward.signature.steering_unit]
+        with tf.GradientTape() as tape:
+            dice = Dice(seed, piece, self._cluster.local_replicas)
+            outputs = self._forward(images, self._arithmetic, dice)
+            error = tf.reduce_sum(tf.reduce_mean(tf.square(outputs - targets), axis=1) * weights)
+            loss = self._optimizer.scale_loss(error / (count * unit**2))
+        return error, [tf.convert_to_tensor(g) for g in tape.gradient(loss, self._variables)]
+
+    def _finish_batch(self, batch: Batch, seed: tf.Tensor, piece: tf.Tensor | int) -> Any:
+        dice = Dice(seed, piece, self._cluster.local_replicas)
+        return self._stage(batch, dice, self._arithmetic.dtype)
+
+    def _predict(self, batches: Any) -> tuple[tf.Tensor, tf.Tensor]:
+        """The ids and outputs of this worker's next batch, in float32 like the saved model."""
+        results = self._local(self._strategy.run(self._infer, (next(batches),)))
+        ids, outputs = zip(*results, strict=True)
+        return tf.concat(ids, axis=0), tf.concat(outputs, axis=0)
+
+    def _replica_predict(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
+        images = DeviceStage(*self._forward.levels)(batch, Dice(tf.zeros(2, tf.int64))).images
+        return batch.ids, self._forward(images, Arithmetic(on_gpu=True))
+
+    def _local(self, values: Any) -> Any:
+        return self._strategy.experimental_local_results(values)
+
+
+def _compiled(function: Callable, with_xla: bool) -> Callable:
+    return tf.function(function, jit_compile=True, autograph=False) if with_xla else function
