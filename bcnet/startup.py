@@ -1,9 +1,13 @@
-"""Process-wide settings for programs that own their process, such as our commands."""
+"""Starting TensorFlow quickly and quietly."""
 
+import concurrent.futures
+import contextlib
 import gc
+import importlib
 import logging
 import os
 import sys
+from collections.abc import Iterator
 
 
 def silence_native_notices() -> None:
@@ -22,11 +26,25 @@ def silence_native_notices() -> None:
 
 def import_tensorflow() -> None:
     """Import TensorFlow without the collector rescanning its objects as they pile up."""
+    if "keras" in sys.modules:
+        return
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    # Cloud Storage reads 64 MB ahead by default, and a run of records is about 1 MB.
+    os.environ.setdefault("GCS_READ_CACHE_BLOCK_SIZE_MB", "1")
     gc.disable()
     try:
-        import keras  # noqa: F401
-        import tensorflow  # noqa: F401
+        importlib.import_module("tensorflow")
+        importlib.import_module("keras")
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextlib.contextmanager
+def importing_tensorflow() -> Iterator[None]:
+    """Import TensorFlow on another thread while the block runs."""
+    importer = concurrent.futures.ThreadPoolExecutor(1)
+    imported = importer.submit(import_tensorflow)
+    importer.shutdown(wait=False)
+    yield
+    imported.result()

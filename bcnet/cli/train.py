@@ -5,7 +5,6 @@ import dataclasses
 import re
 from typing import Any
 
-from bcnet import startup
 from bcnet.cli.parser import Parser
 from bcnet.cli.run import run
 from bcnet.options import TrainOptions
@@ -76,23 +75,36 @@ def options_from(arguments: argparse.Namespace) -> TrainOptions:
 
 def _train(arguments: argparse.Namespace) -> None:
     options, progress = options_from(arguments), not arguments.quiet
+    output = arguments.output or ("model.keras" if arguments.inputs else "practice.keras")
     from bcnet.training.job import train
 
-    startup.import_tensorflow()
+    inputs = arguments.inputs
+    if not inputs:
+        from bcnet.practice.default import default_recording
+
+        print(_PRACTICE_NOTICE, flush=True)
+        inputs = default_recording(progress=progress)
     result = train(
-        arguments.inputs,
-        arguments.output or ("model.keras" if arguments.inputs else "practice.keras"),
+        inputs,
+        output,
         options,
         validation=arguments.validation,
         base_model=arguments.base_model,
         progress=progress,
     )
-    if result.is_chief:
-        print(result.describe())
+    if not result.is_chief:
+        return
+    print(result.describe(), flush=True)
+    if not arguments.inputs:
+        from bcnet.driving.pilot import load_pilot
+        from bcnet.evaluation.laps import drive_laps
+
+        print(drive_laps(load_pilot(output).predict, progress=progress).describe())
+        print("That was the practice track. For the simulator or a car, add -i your_recording.")
 
 
 def main() -> None:
-    run(make_parser(), _train)
+    run(make_parser(), _train, abrupt=True)
 
 
 if __name__ == "__main__":

@@ -97,7 +97,7 @@ class HostStage:
             ranks = tf.random.stateless_uniform([count], tf.stack([seed, salt]), dtype=tf.float64)
             return tf.argsort(ranks)
 
-        # Each source knows how many of its batches came before `start`, so resuming decodes nothing.
+        # Each source skips its own batches before `start`, so resuming decodes none of them.
         streamed_steps = math.ceil(self._streamed.images / self.batch)
         progress = tf.range(steps + 1, dtype=tf.int64) * streamed_steps // steps
         sources = []

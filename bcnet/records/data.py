@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import simplejpeg
@@ -12,6 +13,7 @@ import xxhash
 
 from bcnet import storage
 from bcnet.errors import BcnetError
+from bcnet.logs import passed_over_logs
 from bcnet.logs.images import describe_size
 from bcnet.logs.table import SIMULATOR_LOG
 from bcnet.records import schema
@@ -89,6 +91,12 @@ class Data:
         """One image as RGB uint8."""
         return simplejpeg.decode_jpeg(self.jpeg(row, camera), strict=False)
 
+    def passed_over(self) -> list[str]:
+        """Other driving logs in the same folders, such as backups, which were not read."""
+        read = {Path(part.source) for part in self.parts if part.kind == SIMULATOR_LOG}
+        folders = filter(Path.is_dir, {log.parent for log in read})
+        return sorted(map(str, {log for at in folders for log in passed_over_logs(at)} - read))
+
     def notes(self) -> list[str]:
         """What was skipped and why, one line each."""
         damage = [entry for part in self.parts for entry in part.damage]
@@ -106,6 +114,9 @@ class Data:
         lines += [f"Left out {count:,} {why} records." for why, count in left_out.items() if count]
         if self.duplicates:
             lines.append(f"{self.duplicates:,} duplicate frames were given twice and count once.")
+        if others := self.passed_over():
+            more = f" and {len(others) - 1} more" * (len(others) > 1)
+            lines.append(f"Did not read {others[0]}{more}; name a log to use it.")
         return lines
 
 

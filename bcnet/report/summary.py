@@ -4,16 +4,14 @@ import csv
 import math
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from bcnet import rig
-from bcnet.logs import passed_over_logs
 from bcnet.logs.builder import MEASUREMENTS
 from bcnet.logs.images import describe_size
-from bcnet.logs.table import SIMULATOR_LOG, Damage
+from bcnet.logs.table import Damage
 from bcnet.records import Data
 
 STRAIGHT_SHARE_OF_SCALE = 0.02
@@ -135,7 +133,7 @@ def summarise(data: Data) -> Summary:
         damage=list(dict.fromkeys(entry for part in data.parts for entry in part.damage)),
         left_out=dict(sum((Counter(part.left_out) for part in data.parts), Counter[str]())),
         duplicates=data.duplicates,
-        passed_over=_passed_over(data),
+        passed_over=data.passed_over(),
     )
 
 
@@ -147,12 +145,6 @@ def _drives(data: Data) -> list[Drive]:
         Drive(data.part_of(start).source, end - start, length)
         for start, end, length in zip(starts.tolist(), ends.tolist(), seconds.tolist(), strict=True)
     ]
-
-
-def _passed_over(data: Data) -> list[str]:
-    read = {Path(p.source) for p in data.parts if p.kind == SIMULATOR_LOG and not p.shards}
-    others = {log for folder in {log.parent for log in read} for log in passed_over_logs(folder)}
-    return sorted(map(str, others - read))
 
 
 def _spread(values: np.ndarray) -> Spread:

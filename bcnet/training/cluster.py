@@ -20,6 +20,8 @@ _LOST = (
     tf.errors.AbortedError,
     tf.errors.CancelledError,
 )
+# Machines start at different times, so joining may take this many timeouts.
+_PATIENCE_AT_START = 5
 
 
 class Cluster:
@@ -73,6 +75,9 @@ class Cluster:
         # A function for each length, as TensorFlow ties an exchange to one shape.
         return tf.function(on_worker, autograph=False)
 
+    def wait_for_all(self) -> None:
+        self.total(np.zeros(1))
+
     def broadcast(self, content: bytes, sender: int = 0) -> bytes:
         """The sender's `content`, on every worker."""
         if self.workers == 1:
@@ -101,7 +106,9 @@ class Cluster:
     def noticing_lost_workers(self) -> Iterator[None]:
         try:
             yield
-        except _LOST if self.workers > 1 else ():
+        except _LOST:
+            if self.workers == 1:
+                raise
             raise BcnetError(
                 "a worker was lost. Start all workers again to resume from the last checkpoint."
             ) from None
@@ -112,8 +119,27 @@ def join_cluster(members: Membership, timeout: float) -> Cluster:
     """Use every worker in `TF_CONFIG` and every GPU. Call this before any other TensorFlow work."""
     gpus = tf.config.get_visible_devices("GPU")
     if members.workers > 1:
-        options = tf.distribute.experimental.CommunicationOptions(timeout_seconds=timeout)
-        return Cluster(tf.distribute.MultiWorkerMirroredStrategy(None, options), members)
+        return Cluster(_join_workers(members, timeout), members)
     if len(gpus) > 1:
         return Cluster(tf.distribute.MirroredStrategy())
     return Cluster(tf.distribute.OneDeviceStrategy("GPU:0" if gpus else "CPU:0"))
+
+
+def _join_workers(members: Membership, timeout: float) -> tf.distribute.Strategy:
+    # The strategy has no public way to set these limits, and by default waits an hour.
+    from tensorflow.compiler.xla.tsl.protobuf.coordination_config_pb2 import CoordinatedJob
+    from tensorflow.python.eager.context import context
+
+    resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
+    jobs = resolver.cluster_spec().as_dict()
+    context().configure_coordination_service(
+        service_type="standalone",
+        service_leader=f"/job:{'chief' if jobs.get('chief') else 'worker'}/replica:0/task:0",
+        cluster_register_timeout_in_ms=int(_PATIENCE_AT_START * timeout * 1000),
+        heartbeat_timeout_in_ms=int(timeout * 1000),
+        coordinated_jobs=[CoordinatedJob(name=job, num_tasks=len(jobs[job])) for job in jobs],
+    )
+    try:
+        return tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    except tf.errors.OpError as error:
+        raise BcnetError(f"TF_CONFIG: {error.message}") from None

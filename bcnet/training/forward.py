@@ -1,5 +1,6 @@
 """The form of a saved model that training runs: the same weights, computed faster."""
 
+import itertools
 import math
 
 import keras
@@ -123,7 +124,7 @@ def _is_uniform(layer: layers.Rescaling) -> bool:
 def _chain(model: keras.Model, place: str) -> list[layers.Layer]:
     steps = model.layers if isinstance(model, keras.Sequential) else model.operations[1:]
     linked = isinstance(model, keras.Sequential) or all(
-        after.input is before.output for before, after in zip(steps, steps[1:], strict=False)
+        after.input is before.output for before, after in itertools.pairwise(steps)
     )
     if not (linked and all(isinstance(step, layers.Layer) for step in steps)):
         raise BcnetError(f"{place}: only a model that is one chain of layers can be fine-tuned")

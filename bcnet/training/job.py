@@ -6,12 +6,12 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from bcnet import hardware, storage
+from bcnet import hardware, startup, storage
 from bcnet.errors import BcnetError
 from bcnet.models.files import require_suffix, save_model
 from bcnet.options import TrainOptions
 from bcnet.records import read_data
-from bcnet.records.sources import Paths
+from bcnet.records.sources import Paths, as_list, find_sources
 from bcnet.training.checkpoint import Checkpoint, read_checkpoint
 from bcnet.training.result import Performance, TrainResult, companions
 from bcnet.training.tf_config import read_tf_config
@@ -54,10 +54,14 @@ def train(
             for folder in filter(None, (options.tensorboard, options.profile)):
                 stack.enter_context(storage.claim(os.path.join(folder, "logs")))
         checkpoint = read_checkpoint(checkpoint_path) if members.worker == 0 else None
-        data = read_data(inputs, sharded=True, progress=progress)
-        held_out = read_data(validation, sharded=True, progress=progress) if validation else None
-
-        # Only now, so that a mistake in the paths or the data is reported at once.
+        # The import takes seconds: mistakes in the paths are reported before it, and the data
+        # is converted during it.
+        find_sources([*as_list(inputs), *as_list(validation or [])])
+        with startup.importing_tensorflow():
+            data = read_data(inputs, sharded=True, progress=progress)
+            held_out = (
+                read_data(validation, sharded=True, progress=progress) if validation else None
+            )
         from bcnet.training.cluster import join_cluster
         from bcnet.training.loop import Diverged, Loop
         from bcnet.training.session import Session
@@ -94,6 +98,7 @@ def train(
             save_model(result.model, output)
             result.write_records()
             storage.remove(checkpoint_path)
+        cluster.wait_for_all()
     return result
 
 

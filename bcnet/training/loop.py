@@ -118,7 +118,7 @@ class Loop:
             self._saved_at = time.monotonic()
             self.seconds_saving += self._saved_at - start
         if stop:
-            self._cluster.total(np.zeros(3))  # no worker leaves before the chief has saved
+            self._cluster.wait_for_all()  # the chief has saved by then
             raise Interrupted(
                 f"stopped at step {self._progress.step:,} and saved. "
                 "Run the same command again to resume.",
