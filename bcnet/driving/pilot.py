@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from bcnet import storage
+from bcnet.errors import BcnetError
 from bcnet.models.files import load_model
 from bcnet.models.signature import Signature
+from bcnet.rig import NORMALISED, SIMULATOR
 
 if TYPE_CHECKING:
     import keras
@@ -35,6 +37,16 @@ class Pilot:
         for start in range(0, len(frames), BATCH_SIZE):
             outputs[start : start + BATCH_SIZE] = self.run(frames[start : start + BATCH_SIZE])
         return outputs
+
+
+def require_model_file(path: storage.PathLike) -> None:
+    """Refuse a missing model before any runtime is imported."""
+    if not storage.is_remote(path) and not os.path.exists(path):
+        raise BcnetError(f"{path}: no such model file")
+
+
+def require_simulator_model(pilot: Pilot) -> None:
+    pilot.signature.require(SIMULATOR.frame_size, NORMALISED, f"{pilot.name} in the simulator")
 
 
 def load_pilot(model: ModelLike) -> Pilot:
