@@ -101,14 +101,13 @@ async def _talk(
     ending = "ended"
     try:
         for packet in protocol.handshake():
-            await connection.send(packet)
+            await _send(connection, packet)
         async for message in connection:
             if message == protocol.CLOSE:
                 break
             # The network runs on this thread: handing over to another would only add delay.
             if isinstance(message, str) and (answer := conversation.answer(message)):
-                await connection.send(answer.text)
-                _acknowledge_promptly(connection)
+                await _send(connection, answer.text)
                 if video and answer.frame is not None:
                     video.offer(answer.frame, conversation.steering, time.monotonic())
     except ConnectionClosed as error:
@@ -119,12 +118,10 @@ async def _talk(
     )
 
 
-def _acknowledge_promptly(connection: ServerConnection) -> None:
-    """After a reply Linux delays its next acknowledgement by 40 ms.
-
-    A client that writes a message in fragments, as the simulator does, waits for that
-    acknowledgement before it sends the second one.
-    """
+async def _send(connection: ServerConnection, text: str) -> None:
+    await connection.send(text)
+    # After sending, Linux delays its next acknowledgement by 40 ms. A client that writes a frame
+    # in fragments, as the simulator does, may wait for it before sending the second one.
     if sys.platform == "linux":
         with contextlib.suppress(OSError):  # it may just have closed
             tcp = connection.transport.get_extra_info("socket")
