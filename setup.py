@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 COMMANDS = ["convert", "train", "inspect", "eval", "drive", "practice", "export", "service"]
 TENSORFLOW = ">=2.21,<2.23"
-EXPORT = ["ai-edge-litert>=2.0", "onnx>=1.18", "onnxruntime>=1.22"]
+EXPORT = ["ai-edge-litert>=2.0", "onnx>=1.18", "onnxruntime>=1.22", "tf2onnx>=1.17"]
 DALI = ["nvidia-dali-cuda120>=2.0; sys_platform == 'linux'"]
 
 setup(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from bcnet import storage
+from bcnet.driving.runtimes import export_format, load_runtime
 from bcnet.errors import BcnetError
 from bcnet.models.files import load_model
 from bcnet.models.signature import Signature
@@ -50,13 +51,15 @@ def require_simulator_model(pilot: Pilot) -> None:
 
 
 def load_pilot(model: ModelLike) -> Pilot:
-    """From a model's file or a Keras model. The first frame is as quick as the later ones."""
+    """From a Keras model, its file or an export. The first frame is as quick as the rest."""
     if isinstance(model, Pilot):
         return model
-    if isinstance(model, str | os.PathLike):
-        pilot = _keras_pilot(load_model(model), os.fspath(model))
-    else:
+    if not isinstance(model, str | os.PathLike):
         pilot = _keras_pilot(model, "the model")
+    elif format := export_format(model):
+        pilot = Pilot(*load_runtime(model, format), name=os.fspath(model))
+    else:
+        pilot = _keras_pilot(load_model(model), os.fspath(model))
     # Runtimes choose their kernels and allocate during the first calls.
     for _ in range(3):
         pilot.predict(np.zeros((1, *pilot.signature.frame_size, 3), np.uint8))
