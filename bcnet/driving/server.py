@@ -1,7 +1,6 @@
 """The WebSocket server that the simulator connects to."""
 
 import asyncio
-import contextlib
 import logging
 import os
 import socket
@@ -62,6 +61,7 @@ def drive(
             lambda connection: _talk(connection, pilot, options.speed, video, notify),
             sock=listener,
             origins=[None, *own_origins],
+            create_connection=_PromptConnection,
             compression=None,
             ping_interval=None,  # the simulator does the pinging, and may pause for long
             close_timeout=1,
@@ -101,13 +101,13 @@ async def _talk(
     ending = "ended"
     try:
         for packet in protocol.handshake():
-            await _send(connection, packet)
+            await connection.send(packet)
         async for message in connection:
             if message == protocol.CLOSE:
                 break
             # The network runs on this thread: handing over to another would only add delay.
             if isinstance(message, str) and (answer := conversation.answer(message)):
-                await _send(connection, answer.text)
+                await connection.send(answer.text)
                 if video and answer.frame is not None:
                     video.offer(answer.frame, conversation.steering, time.monotonic())
     except ConnectionClosed as error:
@@ -118,11 +118,15 @@ async def _talk(
     )
 
 
-async def _send(connection: ServerConnection, text: str) -> None:
-    await connection.send(text)
-    # After sending, Linux delays its next acknowledgement by 40 ms. A client that writes a frame
-    # in fragments, as the simulator does, may wait for it before sending the second one.
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):  # it may just have closed
-            tcp = connection.transport.get_extra_info("socket")
+class _PromptConnection(ServerConnection):
+    """Acknowledges data at once, where Linux would take 40 ms.
+
+    A client that writes a frame in fragments, as the simulator does, may hold the rest back until
+    the first is acknowledged (Nagle's algorithm).
+    """
+
+    def data_received(self, data: bytes) -> None:
+        if sys.platform == "linux":
+            tcp = self.transport.get_extra_info("socket")
             tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        super().data_received(data)
