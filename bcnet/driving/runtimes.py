@@ -5,7 +5,7 @@ An export's input and output names say what it takes and gives, as they survive 
 
 import importlib.util
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -160,7 +160,7 @@ def _start_saved_model(content: bytes, place: str) -> Runtime:
 
 
 def _signature(
-    inputs: dict[str, Sequence[Any]], outputs: dict[str, Sequence[Any]], place: str
+    inputs: Mapping[str, Sequence[Any]], outputs: Mapping[str, Sequence[Any]], place: str
 ) -> Signature:
     """From the names and shapes of an export's tensors."""
     units = {name: unit for unit, name in OUTPUT_OF_UNIT.items()}

@@ -50,7 +50,7 @@ def convert(
             if format == runtimes.LITERT:
                 return _to_litert(model, endpoint, options, calibration)
             return _to_onnx(endpoint) if format == runtimes.ONNX else _to_saved_model(endpoint)
-    except OSError:
+    except (BcnetError, OSError):
         raise
     except Exception as error:  # converters raise every kind for a layer that they lack
         cause = runtimes.first_line(error)

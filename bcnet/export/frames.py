@@ -1,18 +1,27 @@
 """The frames that an export is calibrated and checked on."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image
 
 from bcnet.records.data import Data
 
-_RECORDED, _GENERATED = 400, 16
+# int8 clips whatever calibration did not see, so it must see the rare sharp turns too.
+_CALIBRATED = 2000
+_COMPARED, _GENERATED = 200, 16
 
 
-def recorded_frames(data: Data) -> tuple[np.ndarray, np.ndarray]:
-    """Frames to calibrate on, and others to check on, both spread over all of `data`."""
-    rows = np.linspace(0, len(data) - 1, min(len(data), _RECORDED)).round().astype(int)
-    frames = np.stack([data.pixels(row) for row in rows])
-    return frames[::2], frames[1::2] if len(frames) > 1 else frames
+def recorded_frames(data: Data) -> tuple[Iterable[np.ndarray], np.ndarray]:
+    """Frames to calibrate on, read as they are needed, and up to a fifth held out to check on."""
+    rows = np.arange(len(data))
+    compared = _spread(rows[::5], _COMPARED)
+    calibrated = _spread(np.setdiff1d(rows, compared), _CALIBRATED) if len(rows) > 1 else rows
+    return map(data.pixels, calibrated), np.stack([data.pixels(row) for row in compared])
+
+
+def _spread(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)]
 
 
 def generated_frames(frame_size: tuple[int, int]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from bcnet.export.options import LiteRTOptions
 
 if TYPE_CHECKING:
     import keras
+    import numpy as np
 
     from bcnet.records.data import Data
     from bcnet.records.sources import Paths
@@ -98,8 +100,9 @@ def export(
         signature = original.signature
         if donkey:
             check.require_donkey_model(signature, name)
+        calibration: Iterable[np.ndarray]
         if data is None:
-            calibration = compared = frames.generated_frames(signature.frame_size)
+            calibration, compared = (), frames.generated_frames(signature.frame_size)
         else:
             signature.require(
                 data.frame_size, data.steering_unit, f"{name} on {data.parts[0].source}"
