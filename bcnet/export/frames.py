@@ -17,7 +17,7 @@ def recorded_frames(data: Data) -> tuple[Iterable[np.ndarray], np.ndarray]:
     rows = np.arange(len(data))
     compared = _spread(rows[::5], _COMPARED)
     calibrated = _spread(np.setdiff1d(rows, compared), _CALIBRATED) if len(rows) > 1 else rows
-    return map(data.pixels, calibrated), np.stack([data.pixels(row) for row in compared])
+    return map(data.pixels, calibrated.tolist()), np.stack([data.pixels(row) for row in compared])
 
 
 def _spread(rows: np.ndarray, most: int) -> np.ndarray:
