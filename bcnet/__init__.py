@@ -18,6 +18,9 @@ _HOMES = {
     "build_model": "models.build",
     "load_model": "models.files",
     "train": "training.job",
+    "evaluate": "evaluation",
+    "load_pilot": "driving.pilot",
+    "drive": "driving.server",
 }
 __all__ = list(_HOMES)
 

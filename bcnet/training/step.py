@@ -55,7 +55,7 @@ class Stepper:
         alone = self._strategy.num_replicas_in_sync == 1
         self._finish = _compiled(self._finish_batch, not arithmetic.on_gpu)
         self._differentiate = _compiled(self.gradients, arithmetic.on_gpu and not alone)
-        self._step = _compiled(self._replica_step, arithmetic.on_gpu and alone)
+        self.step = _compiled(self._replica_step, arithmetic.on_gpu and alone)
         self._infer = _compiled(self._replica_predict, arithmetic.on_gpu)
         self.train = tf.function(self._train, autograph=False)
         self.predict = tf.function(self._predict, autograph=False)
@@ -76,7 +76,7 @@ class Stepper:
                 batch = next(batches)
             with tf.control_dependencies(tf.nest.flatten(self._local(batch))):
                 waited += tf.timestamp() - asked
-            errors = self._local(self._strategy.run(self._step, (batch, number, counts)))
+            errors = self._local(self._strategy.run(self.step, (batch, number, counts)))
             return number + 1, loss + tf.cast(tf.add_n(errors), tf.float64), waited
 
         start = (first, loss, tf.constant(0, tf.float64))

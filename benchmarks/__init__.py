@@ -1,0 +1,1 @@
+"""Speed, memory and driving quality, beside the peers. See docs/performance.md."""
