@@ -147,7 +147,7 @@ def workers(bench: Bench) -> Iterator[Table]:
                 }
                 env = {"TF_CONFIG": json.dumps(config), "CUDA_VISIBLE_DEVICES": ""}
                 processes.append(stack.enter_context(started(arguments, env, cores[index])))
-            figures = json.loads([output_of(process) for process in processes][0])
+            figures, *_ = (json.loads(output_of(process)) for process in processes)
         return {"images/s": figures["images/s in steps"]}
 
     contenders: dict[str, Contender] = {

@@ -1,5 +1,6 @@
 """The device stage: mirror, shift, light, correct and normalise a uint8 batch."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,17 +17,25 @@ _STEERING_PER_WIDTH = 0.005 * SIMULATOR.frame_size[1]
 
 
 class Dice(NamedTuple):
-    """Stateless random numbers for one step. They don't depend on how a batch is split."""
+    """Stateless random numbers for one step. They don't depend on how its batch is split."""
 
     seed: tf.Tensor
-    """Two int64s."""
+    """Two int64s: the run's seed and the step."""
     piece: tf.Tensor | int = 0
-    pieces: int = 1
+    """Which of the batch's equal pieces this is."""
 
-    def uniform(self, shape: tuple[int, ...], salt: int) -> tf.Tensor:
-        """Numbers in [0, 1) for this piece of the batch. Each use has its own `salt`."""
-        seed = self.seed * tf.constant([1, 64], tf.int64) + tf.constant([0, salt], tf.int64)
-        return tf.gather(tf.random.stateless_uniform((self.pieces, *shape), seed), self.piece)
+    def uniform(self, examples: int, each: int, salt: int) -> tf.Tensor:
+        """`each` numbers in [0, 1) for every example of this piece. Each use has its own `salt`."""
+        # Philox gives four numbers a count, so a piece can start where the one before it ends.
+        counts = math.ceil(each / 4)
+        start = tf.cast(self.piece, tf.int64) * examples * counts + (salt << 48)
+        numbers = tf.raw_ops.StatelessRandomUniformV2(
+            shape=(examples, 4 * counts),
+            key=tf.cast(self.seed[:1], tf.uint64),
+            counter=tf.cast(tf.stack([start, self.seed[1]]), tf.uint64),
+            alg=tf.random.Algorithm.PHILOX.value,
+        )
+        return numbers[:, :each]
 
 
 class Finished(NamedTuple):
@@ -69,7 +78,7 @@ class DeviceStage:
         images, height, width, _ = batch.crops.shape
         count = images * self.copies
         mirrored = tf.range(count) % self.copies == 1
-        luck = dice.uniform((count, 2), salt=0)
+        luck = dice.uniform(count, 2, salt=0)
         shifts = tf.cast(luck[:, 0] * (2 * self.shift + 1), tf.int32) - self.shift
 
         pixels = self._repeat(batch.crops)

@@ -12,6 +12,7 @@ import tensorflow as tf
 from bcnet.errors import BcnetError
 from bcnet.pipeline.decoders import plain_python
 from bcnet.pipeline.host import Batch, prefetched
+from bcnet.training.precision import prefer_lanes
 from bcnet.training.tf_config import Membership
 
 _LOST = (
@@ -120,6 +121,7 @@ def join_cluster(members: Membership, timeout: float) -> Cluster:
     gpus = tf.config.get_visible_devices("GPU")
     if members.workers > 1:
         return Cluster(_join_workers(members, timeout), members)
+    prefer_lanes()
     if len(gpus) > 1:
         return Cluster(tf.distribute.MirroredStrategy())
     return Cluster(tf.distribute.OneDeviceStrategy("GPU:0" if gpus else "CPU:0"))

@@ -76,18 +76,33 @@ def block_kernel(kernel: tf.Tensor, strides: Pair, source: Pair, target: Pair) -
 
 
 def convolve(
-    images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, relu: bool
+    images: tf.Tensor,
+    kernel: tf.Tensor,
+    bias: tf.Tensor,
+    strides: Pair,
+    relu: bool,
+    target: Pair,
+    pool: Callable[[tf.Tensor], tf.Tensor] = lambda output: output,
 ) -> tf.Tensor:
-    """A valid convolution with bias and ReLU, whose gradient avoids oneDNN's slow cases."""
+    """A valid convolution with bias and ReLU, whose gradient avoids oneDNN's slow cases.
+
+    A max `pool` commutes with the bias and ReLU, so their gradients use its smaller output.
+    """
 
     @tf.custom_gradient
     def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        output = tf.nn.bias_add(tf.nn.conv2d(images, kernel, strides, "VALID"), bias)
-        output = tf.nn.relu(output) if relu else output
+        biases = tf.tile(bias, [math.prod(target)])
+        full = tf.nn.bias_add(tf.nn.conv2d(images, kernel, strides, "VALID"), biases)
+        full = tf.nn.relu(full) if relu else full
+        with tf.GradientTape() as tape:
+            tape.watch(full)
+            output = pool(full)
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
             if relu:
                 upstream = tf.raw_ops.ReluGrad(gradients=upstream, features=output)
+            of_bias = _sum_over_pixels(upstream, bias.shape[0])
+            upstream = tape.gradient(output, full, upstream)
             of_kernel = tf.raw_ops.Conv2DBackpropFilter(
                 input=images,
                 filter_sizes=kernel.shape,
@@ -95,8 +110,7 @@ def convolve(
                 strides=[1, *strides, 1],
                 padding="VALID",
             )
-            of_images = _input_gradient(images.shape, kernel, upstream, strides)
-            return of_images, of_kernel, _sum_over_pixels(upstream)
+            return _input_gradient(images.shape, kernel, upstream, strides), of_kernel, of_bias
 
         return output, gradient
 
@@ -123,10 +137,9 @@ def _input_gradient(
     return tf.reshape(gradient, shape)
 
 
-def _sum_over_pixels(values: tf.Tensor) -> tf.Tensor:
+def _sum_over_pixels(values: tf.Tensor, channels: int) -> tf.Tensor:
     """As a matrix product, this is several times as fast as `BiasAddGrad`."""
-    count, height, width, channels = values.shape
-    rows = tf.reshape(values, (count * height, width * channels))
-    columns = tf.matmul(tf.ones((1, count * height), values.dtype), rows)
-    total = tf.reduce_sum(tf.cast(tf.reshape(columns, (width, channels)), tf.float32), axis=0)
+    rows = values.shape[0] * values.shape[1]
+    columns = tf.matmul(tf.ones((1, rows), values.dtype), tf.reshape(values, (rows, -1)))
+    total = tf.reduce_sum(tf.cast(tf.reshape(columns, (-1, channels)), tf.float32), axis=0)
     return tf.cast(total, values.dtype)

@@ -1,5 +1,6 @@
 """The form of a saved model that training runs: the same weights, computed faster."""
 
+import collections
 import itertools
 import math
 
@@ -51,19 +52,24 @@ class Forward:
         """Float32 outputs for normalised crops. Dropout is on when there are `dice`."""
         last = max(n for n, layer in enumerate(self.body) if layer.weights)
         block = UNBLOCKED  # how `x` is laid out
-        for number, layer in enumerate(self.body):
+        layers_left = collections.deque(enumerate(self.body))
+        while layers_left:
+            number, layer = layers_left.popleft()
             dtype = tf.float32 if number >= last else arithmetic.dtype
             x = tf.cast(x, dtype)
             if _is_plain_convolution(layer) and not arithmetic.on_gpu:
                 wanted = arithmetic.block if number == 0 else UNBLOCKED
-                x, block = _blocked_convolution(layer, x, block, wanted)
+                pooled = isinstance(layers_left[0][1], layers.MaxPooling2D)
+                pool = layers_left.popleft()[1] if pooled else None
+                x, block = _blocked_convolution(layer, x, block, wanted, pool)
                 continue
             if block != UNBLOCKED:
                 x, block = convolution.from_blocks(x, block), UNBLOCKED
             if isinstance(layer, layers.Dropout):
                 if dice is not None and layer.rate:
-                    kept = dice.uniform(x.shape, salt=1 + number) >= layer.rate
-                    x *= tf.cast(kept, dtype) / (1 - layer.rate)
+                    luck = dice.uniform(x.shape[0], math.prod(x.shape[1:]), salt=1 + number)
+                    kept = tf.reshape(luck >= layer.rate, x.shape)
+                    x *= tf.cast(kept, dtype) * (1 / (1 - layer.rate))
             else:
                 x = _apply(layer, x)
         return tf.cast(x, tf.float32)
@@ -87,7 +93,7 @@ def _apply(layer: layers.Layer, x: tf.Tensor) -> tf.Tensor:
 
 
 def _blocked_convolution(
-    layer: layers.Conv2D, x: tf.Tensor, block: Pair, target: Pair
+    layer: layers.Conv2D, x: tf.Tensor, block: Pair, target: Pair, pool: layers.Layer | None
 ) -> tuple[tf.Tensor, Pair]:
     """Convolve `x`, which is laid out in `block`s, into `target` blocks where they fit."""
     geometry = layer.input.shape[1:3], layer.kernel_size, layer.strides
@@ -101,11 +107,16 @@ def _blocked_convolution(
     kernel = convolution.block_kernel(
         tf.convert_to_tensor(layer.kernel), layer.strides, source, target
     )
-    bias = tf.tile(tf.convert_to_tensor(layer.bias), [math.prod(target)])
     strides = convolution.blocked_strides(layer.strides, source, target)
     relu = layer.activation is keras.activations.relu
-    x = convolution.convolve(x, tf.cast(kernel, x.dtype), tf.cast(bias, x.dtype), strides, relu)
-    return x, target
+    kernel, bias = tf.cast(kernel, x.dtype), tf.cast(layer.bias, x.dtype)
+    if not pool:
+        return convolution.convolve(x, kernel, bias, strides, relu, target), target
+
+    def unfold_and_pool(blocks: tf.Tensor) -> tf.Tensor:
+        return pool.call(convolution.from_blocks(blocks, target))
+
+    return convolution.convolve(x, kernel, bias, strides, relu, target, unfold_and_pool), UNBLOCKED
 
 
 def _is_plain_convolution(layer: layers.Layer) -> bool:

@@ -1,5 +1,7 @@
 """The fastest arithmetic for this hardware and network, by the rule in docs/performance.md."""
 
+import contextlib
+import dataclasses
 from dataclasses import dataclass
 
 import tensorflow as tf
@@ -21,6 +23,9 @@ class Arithmetic:
     on_gpu: bool = False
     """Leave the fusing to XLA, which is fast on a GPU and very slow for convolutions on a CPU."""
 
+    lanes: int = 1
+    """Pieces of a batch that run side by side, each on one core."""
+
     @property
     def dtype(self) -> tf.DType:
         return _DTYPES[self.precision]
@@ -30,7 +35,28 @@ def choose_arithmetic(precision: str, multiply_adds: int) -> Arithmetic:
     gpus = tf.config.get_visible_devices("GPU")
     details = map(tf.config.experimental.get_device_details, gpus)
     capability = min((gpu.get("compute_capability", (0, 0)) for gpu in details), default=None)
-    return arithmetic_for(precision, multiply_adds, capability, hardware.bfloat16_units())
+    arithmetic = arithmetic_for(precision, multiply_adds, capability, hardware.bfloat16_units())
+    threads = tf.config.threading
+    if not gpus and threads.get_intra_op_parallelism_threads() == 1:
+        return dataclasses.replace(
+            arithmetic, lanes=threads.get_inter_op_parallelism_threads() or 1
+        )
+    return arithmetic
+
+
+def prefer_lanes() -> None:
+    """Give each core its own piece of the batch, unless TensorFlow's threads are already set.
+
+    That beats splitting every operation among a few cores. With many, the pieces get too small.
+    """
+    threads = tf.config.threading
+    chosen = (
+        threads.get_intra_op_parallelism_threads() or threads.get_inter_op_parallelism_threads()
+    )
+    if hardware.cores() in (2, 4) and not chosen and not tf.config.list_physical_devices("GPU"):
+        with contextlib.suppress(RuntimeError):  # TensorFlow has started
+            threads.set_intra_op_parallelism_threads(1)
+            threads.set_inter_op_parallelism_threads(hardware.cores())
 
 
 def arithmetic_for(

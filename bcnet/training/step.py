@@ -1,5 +1,6 @@
 """The compiled part of training: many steps a call, on every replica."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -43,7 +44,7 @@ class Stepper:
         cluster: Cluster,
         seed: int,
     ) -> None:
-        self._forward, self._stage, self._optimizer = forward, stage, optimizer
+        self._forward, self._optimizer = forward, optimizer
         self._arithmetic, self._cluster, self._strategy = arithmetic, cluster, cluster.strategy
         self._variables = forward.model.trainable_variables
         self._seed = seed
@@ -53,7 +54,9 @@ class Stepper:
             optimizer.build(self._variables)
         # XLA cannot hold the exchange between replicas, so then the update stays outside it.
         alone = self._strategy.num_replicas_in_sync == 1
-        self._finish = _compiled(self._finish_batch, not arithmetic.on_gpu)
+        self._finish = _compiled(
+            lambda batch, dice: stage(batch, dice, arithmetic.dtype), not arithmetic.on_gpu
+        )
         self._differentiate = _compiled(self.gradients, arithmetic.on_gpu and not alone)
         self.step = _compiled(self._replica_step, arithmetic.on_gpu and alone)
         self._infer = _compiled(self._replica_predict, arithmetic.on_gpu)
@@ -108,18 +111,29 @@ class Stepper:
         """One replica's summed squared error, and its part of the gradient of the mean."""
         if self.resident_crops is not None:
             batch = batch._replace(crops=tf.gather(self.resident_crops, tf.maximum(batch.ids, 0)))
-        images, targets, weights = self._finish(batch, seed, piece)
+        lanes = math.gcd(self._arithmetic.lanes, batch.ids.shape[0])
+        pieces = map(Batch._make, zip(*(tf.split(part, lanes) for part in batch), strict=True))
+        errors, gradients = zip(
+            *(
+                self._lane_gradients(
+                    lane_batch, Dice(seed, tf.cast(piece * lanes + lane, tf.int32)), count
+                )
+                for lane, lane_batch in enumerate(pieces)
+            ),
+            strict=True,
+        )
+        return tf.add_n(errors), [tf.add_n(parts) for parts in zip(*gradients, strict=True)]
+
+    def _lane_gradients(
+        self, batch: Batch, dice: Dice, count: tf.Tensor
+    ) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        images, targets, weights = self._finish(batch, dice)
         unit = STEERING_SCALE[self._forward.signature.steering_unit]
         with tf.GradientTape() as tape:
-            dice = Dice(seed, piece, self._cluster.local_replicas)
             outputs = self._forward(images, self._arithmetic, dice)
             error = tf.reduce_sum(tf.reduce_mean(tf.square(outputs - targets), axis=1) * weights)
             loss = self._optimizer.scale_loss(error / (count * unit**2))
         return error, [tf.convert_to_tensor(g) for g in tape.gradient(loss, self._variables)]
-
-    def _finish_batch(self, batch: Batch, seed: tf.Tensor, piece: tf.Tensor | int) -> Any:
-        dice = Dice(seed, piece, self._cluster.local_replicas)
-        return self._stage(batch, dice, self._arithmetic.dtype)
 
     def _predict(self, batches: Any) -> tuple[tf.Tensor, tf.Tensor]:
         """The ids and outputs of this worker's next batch, in float32 like the saved model."""
@@ -129,7 +143,9 @@ class Stepper:
 
     def _replica_predict(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         images = DeviceStage(*self._forward.levels)(batch, Dice(tf.zeros(2, tf.int64))).images
-        return batch.ids, self._forward(images, Arithmetic(on_gpu=True))
+        plain = Arithmetic(on_gpu=self._arithmetic.on_gpu)
+        lanes = tf.split(images, math.gcd(self._arithmetic.lanes, images.shape[0]))
+        return batch.ids, tf.concat([self._forward(lane, plain) for lane in lanes], axis=0)
 
     def _local(self, values: Any) -> Any:
         return self._strategy.experimental_local_results(values)
