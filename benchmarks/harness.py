@@ -158,7 +158,7 @@ def contender_arguments(function: str, **arguments: Any) -> list[str]:
     return ["benchmarks.contenders", function, json.dumps(arguments)]
 
 
-def fresh(function: str, env: dict[str, str] | None = None, **arguments: Any) -> Contender:
+def fresh(function: str, env: dict[str, str] | None = None, /, **arguments: Any) -> Contender:
     """A function of `benchmarks.contenders`. `seconds` is its whole process, imports included."""
 
     def run() -> Figures:

@@ -19,7 +19,7 @@ def conversion(bench: Bench) -> Iterator[Table]:
 
 def memory(bench: Bench) -> Iterator[Table]:
     """Memory hardly varies between runs, so each is run once."""
-    work = {"env": {}, "network": "nvidia", "epochs": 1}
+    work = {"network": "nvidia", "epochs": 1}
     contenders = {
         "one constant batch": fresh("ours.step", recording=bench.resized(100), network="nvidia")
     }

@@ -83,7 +83,7 @@ def time_to_drive(bench: Bench) -> Iterator[Table]:
 
 def step(bench: Bench) -> Iterator[Table]:
     for batch in (BATCH, 1024) if HAS_GPU else (BATCH,):
-        work = {"env": {}, "recording": bench.resized(100), "network": "nvidia", "batch": batch}
+        work = {"recording": bench.resized(100), "network": "nvidia", "batch": batch}
         contenders = {
             "bcnet": fresh("ours.step", **work),
             "bcnet with no strategy": fresh("ours.step", strategy=False, **work),
@@ -112,7 +112,7 @@ def precision(bench: Bench) -> Iterator[Table]:
 
 def input_alone(bench: Bench) -> Iterator[Table]:
     for epochs, title in ((1, "Input alone, first pass"), (5, "Input alone, five epochs")):
-        work = {"env": {}, "recording": bench.recording, "epochs": epochs}
+        work = {"recording": bench.recording, "epochs": epochs}
         contenders = {
             "bcnet": fresh("ours.input_alone", cache="auto" if epochs > 1 else "off", **work),
             "Pillow generator": fresh("keras_peers.generator_input", **work),

@@ -14,7 +14,7 @@ from bcnet.driving.options import DriveOptions
 def main() -> None:
     parser = Parser("bcnet-drive", "Steer the Udacity simulator in its autonomous mode.")
     add, default = parser.add_argument, DriveOptions()
-    add("model", metavar="MODEL", help="a saved model")
+    add("model", metavar="MODEL", help="a saved model, or an export of one")
     add("--host", default=default.host, help="the address to listen on (default: %(default)s)")
     add("--port", type=int, default=default.port, help="0 picks a free one (default: %(default)s)")
     add("--speed", type=float, default=default.speed, metavar="MPH", help="(default: %(default)g)")
@@ -25,15 +25,17 @@ def main() -> None:
 def _drive(arguments: argparse.Namespace) -> None:
     options = DriveOptions(arguments.host, arguments.port, arguments.speed, arguments.video)
 
-    from bcnet.driving.pilot import require_model_file
+    from bcnet.driving.runtimes import needs_tensorflow
     from bcnet.driving.server import drive, listen
     from bcnet.driving.video import require_video_path
+    from bcnet.models.files import require_model_file
 
     require_model_file(arguments.model)
     listen(options).close()
     if options.video is not None:
         require_video_path(options.video)
-    startup.import_tensorflow()
+    if needs_tensorflow(arguments.model):
+        startup.import_tensorflow()
 
     say = functools.partial(print, flush=True)
     stop = threading.Event()

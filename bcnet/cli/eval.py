@@ -26,7 +26,7 @@ _LAP_FLAGS = ("speed", "direction", "laps")
 def main() -> None:
     parser = Parser("bcnet-eval", "Score models on a recording, or on laps of a practice track.")
     add, default = parser.add_argument, LapOptions()
-    add("models", nargs="+", metavar="MODEL", help="saved models; several are compared")
+    add("models", nargs="+", metavar="MODEL", help="saved models or exports; several are compared")
     parser.add_paths(
         "-i",
         "--input-folder",
@@ -49,9 +49,9 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     if arguments.video is not None and len(arguments.models) > 1:
         raise BcnetError("--video takes one model")
 
-    from bcnet.driving.pilot import require_model_file
     from bcnet.driving.video import open_video
     from bcnet.evaluation.comparison import compare_evaluations, compare_laps
+    from bcnet.models.files import require_model_file
 
     for path in arguments.models:
         require_model_file(path)
@@ -89,8 +89,10 @@ def _courses(arguments: argparse.Namespace) -> list[LapOptions]:
 
 def _load_pilots(paths: list[str]) -> list["Pilot"]:
     from bcnet.driving.pilot import load_pilot
+    from bcnet.driving.runtimes import needs_tensorflow
 
-    startup.import_tensorflow()
+    if any(map(needs_tensorflow, paths)):
+        startup.import_tensorflow()
     return [load_pilot(path) for path in dict.fromkeys(paths)]
 
 

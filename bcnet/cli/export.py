@@ -34,9 +34,8 @@ def main() -> None:
 
 
 def _export(arguments: argparse.Namespace) -> None:
-    from bcnet.driving.pilot import require_model_file
     from bcnet.export.target import choose_format, claim_output
-    from bcnet.models.files import require_suffix
+    from bcnet.models.files import require_model_file, require_suffix
     from bcnet.records import read_data
 
     require_model_file(arguments.model)

@@ -9,7 +9,6 @@ import numpy as np
 
 from bcnet import storage
 from bcnet.driving.runtimes import export_format, load_runtime
-from bcnet.errors import BcnetError
 from bcnet.models.files import load_model
 from bcnet.models.signature import Signature
 from bcnet.rig import NORMALISED, SIMULATOR
@@ -38,12 +37,6 @@ class Pilot:
         for start in range(0, len(frames), BATCH_SIZE):
             outputs[start : start + BATCH_SIZE] = self.run(frames[start : start + BATCH_SIZE])
         return outputs
-
-
-def require_model_file(path: storage.PathLike) -> None:
-    """Refuse a missing model before any runtime is imported."""
-    if not storage.is_remote(path) and not os.path.exists(path):
-        raise BcnetError(f"{path}: no such model file")
 
 
 def require_simulator_model(pilot: Pilot) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bcnet import rig, storage
-from bcnet.errors import BcnetError
+from bcnet.errors import BcnetError, first_line
 from bcnet.models.signature import DEGREES_LAYER, Signature
 
 Runtime = tuple[Signature, Callable[[np.ndarray], np.ndarray]]
@@ -81,10 +81,6 @@ def start_runtime(content: bytes, format: str, place: str) -> Runtime:
     except Exception as error:  # each runtime raises its own kinds for a broken file
         raise BcnetError(f"{place}: not a whole {format} model ({first_line(error)})") from None
     return signature, run
-
-
-def first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:200]
 
 
 def _start_litert(content: bytes, place: str) -> Runtime:

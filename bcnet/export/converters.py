@@ -14,7 +14,7 @@ import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from bcnet.driving import runtimes
-from bcnet.errors import BcnetError
+from bcnet.errors import BcnetError, first_line
 from bcnet.export.options import LiteRTOptions
 from bcnet.models.signature import Signature
 
@@ -53,7 +53,7 @@ def convert(
     except (BcnetError, OSError):
         raise
     except Exception as error:  # converters raise every kind for a layer that they lack
-        cause = runtimes.first_line(error)
+        cause = first_line(error)
         raise BcnetError(f"{place}: cannot be converted to {format} ({cause})") from None
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bcnet import storage
-from bcnet.errors import BcnetError
+from bcnet.errors import BcnetError, first_line
 from bcnet.models.signature import Signature
 
 if TYPE_CHECKING:
@@ -34,6 +34,12 @@ def require_suffix(path: storage.PathLike) -> str:
     return suffix
 
 
+def require_model_file(path: storage.PathLike) -> None:
+    """Refuse a missing model before any runtime is imported."""
+    if not storage.is_remote(path) and not os.path.exists(path):
+        raise BcnetError(f"{path}: no such model file")
+
+
 def serialise(model: "keras.Model", suffix: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "model" + suffix)
@@ -48,8 +54,7 @@ def save_model(model: "keras.Model", path: storage.PathLike) -> None:
 
 def load_model(path: storage.PathLike) -> "keras.Model":
     """Load a steering model that is made of standard Keras layers."""
-    if not storage.is_remote(path) and not os.path.isfile(path):
-        raise BcnetError(f"{path}: no such model file")
+    require_model_file(path)
     return storage.read_whole(path, lambda content: _deserialise(content, os.fspath(path)))
 
 
@@ -76,8 +81,7 @@ def _deserialise(content: bytes, place: str) -> "keras.Model":
     except BcnetError:
         raise
     except Exception as error:  # Keras, h5py and zipfile raise every kind for a broken file
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        raise BcnetError(f"{place}: not a whole Keras model ({cause})") from None
+        raise BcnetError(f"{place}: not a whole Keras model ({first_line(error)})") from None
     Signature.of(model, place)
     return model
 

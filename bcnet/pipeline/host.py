@@ -140,10 +140,18 @@ class HostStage:
 
 
 def prefetched(dataset: tf.data.Dataset, prefetch: int = _PREFETCH_BATCHES) -> tf.data.Dataset:
-    """Fixed buffers keep memory flat: autotuning grows them to fill half of it."""
-    options = tf.data.Options()
-    options.autotune.enabled = False
-    options.experimental_optimization.inject_prefetch = False
+    options = untuned()
     options.threading.private_threadpool_size = hardware.cores()
     options.threading.max_intra_op_parallelism = 1
     return dataset.prefetch(prefetch).with_options(options)
+
+
+def untuned() -> tf.data.Options:
+    """Autotuning grows buffers to fill half the memory.
+
+    Its thread can also miss the call to stop, and then holds up the iterator's end for a minute.
+    """
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.inject_prefetch = False
+    return options

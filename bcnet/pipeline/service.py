@@ -4,6 +4,7 @@ The service delivers runs in any order, and loses those that a dying worker held
 back in order here, and a lost one is decoded locally, so an epoch is the same as without it.
 """
 
+import contextlib
 import queue
 import socket
 import sys
@@ -84,14 +85,17 @@ class ServiceDecoder:
                     if int(run[0]) in wanted:
                         early[int(run[0])] = run
                 wanted.discard(number)
-                yield early.pop(number, None) or next(self._locally(runs, order[place : place + 1]))
+                if number in early:
+                    yield early.pop(number)
+                else:
+                    yield from self._locally(runs, order[place : place + 1])
         finally:
             wanted.clear()
 
     def _rest_locally(self, runs: Runs, order: np.ndarray, early: dict[int, Run]) -> Iterator[Run]:
         missing = self._locally(runs, order[~np.isin(order, list(early))])
         for number in order.tolist():
-            yield early.pop(number, None) or next(missing)
+            yield early.pop(number) if number in early else next(missing)
 
     def _locally(self, runs: Runs, order: np.ndarray) -> Iterator[Run]:
         if not self._warned:
@@ -118,8 +122,7 @@ def _receive(
                 continue
         return False
 
-    try:
+    # Reading locally either succeeds, or raises the same fault where it is reported.
+    with contextlib.suppress(tf.errors.OpError):
         all(map(offer, remote))
-    except tf.errors.OpError:
-        pass  # reading locally either succeeds, or raises the same fault where it is reported
     offer(None)

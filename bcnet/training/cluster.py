@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from bcnet.errors import BcnetError
 from bcnet.pipeline.decoders import plain_python
-from bcnet.pipeline.host import Batch, prefetched
+from bcnet.pipeline.host import Batch, prefetched, untuned
 from bcnet.training.precision import prefer_lanes
 from bcnet.training.tf_config import Membership
 
@@ -51,10 +51,15 @@ class Cluster:
         # Endless, or workers would confer at every step on whether their data has run out.
         dataset = prefetched(dataset.repeat(), prefetch=2 * self.local_replicas)
         on_gpu = any("GPU" in device for device in self.devices)
+        if self.local_replicas == 1 and not on_gpu:
+            return iter(dataset)  # there is nothing to split or to transfer
         transfer = tf.distribute.InputOptions(
             experimental_fetch_to_device=on_gpu, experimental_per_replica_buffer_size=2
         )
-        return iter(self.strategy.distribute_datasets_from_function(lambda _: dataset, transfer))
+        with _untuned_transfers():
+            return iter(
+                self.strategy.distribute_datasets_from_function(lambda _: dataset, transfer)
+            )
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """The sum of every worker's float64 `values`. All workers must call this together."""
@@ -113,6 +118,19 @@ class Cluster:
             raise BcnetError(
                 "a worker was lost. Start all workers again to resume from the last checkpoint."
             ) from None
+
+
+@contextlib.contextmanager
+def _untuned_transfers() -> Iterator[None]:
+    """A strategy adds a dataset on each device, and has no public way to set its options."""
+    from tensorflow.python.data.ops import multi_device_iterator_ops as transfers
+
+    create = transfers._create_device_dataset
+    transfers._create_device_dataset = lambda *parts: create(*parts).with_options(untuned())
+    try:
+        yield
+    finally:
+        transfers._create_device_dataset = create
 
 
 @functools.cache

@@ -7,8 +7,7 @@ import time
 from typing import TYPE_CHECKING
 
 from bcnet import hardware, startup, storage
-from bcnet.errors import BcnetError
-from bcnet.models.files import require_suffix, save_model
+from bcnet.models.files import require_model_file, require_suffix, save_model
 from bcnet.options import TrainOptions
 from bcnet.records import read_data
 from bcnet.records.sources import Paths, as_list, find_sources
@@ -44,8 +43,8 @@ def train(
     base = os.fspath(base_model) if base_model else None
     require_suffix(output)
     members = read_tf_config()
-    if base and not storage.exists(base):
-        raise BcnetError(f"{base}: no such model file")
+    if base:
+        require_model_file(base)
     checkpoint_path = f"{output}.checkpoint"
     with contextlib.ExitStack() as stack:
         if members.worker == 0:
