@@ -79,7 +79,7 @@ def select_examples(data: Data, validation: Data | None, options: DataOptions) -
     options = with_data_defaults(options, data)
     frames = data.frames
     if validation is None:
-        held, beside = hold_out(frames["drive"], options.validation_share)
+        held, beside = hold_out(frames, options.validation_share)
         validation, validation_rows = data, np.flatnonzero(held)
     else:
         refuse_mixture([data.parts[0], validation.parts[0]])
