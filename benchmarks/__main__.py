@@ -12,7 +12,7 @@ from bcnet.cli.parser import Parser
 from bcnet.cli.run import run
 from bcnet.practice.default import default_recording
 from bcnet.records import read_data
-from benchmarks import resources, serving, training
+from benchmarks import driving, resources, serving, training
 from benchmarks.harness import Bench
 
 _SUITES = {
@@ -30,6 +30,9 @@ _SUITES = {
     "serving": serving.serving,
     "start-up": resources.start_up,
     "sizes": resources.sizes,
+    "ablation": driving.ablation,
+    "laps": driving.laps,
+    "correction": driving.correction,
 }
 
 
@@ -37,6 +40,7 @@ def main() -> None:
     parser = Parser("python -m benchmarks", "Measure bcnet beside its peers, in fresh processes.")
     add = parser.add_argument
     add("-i", "--input-folder", metavar="RECORDING", help="default: the practice track")
+    add("--validation", metavar="RECORDING", help="another drive, which the ablation needs")
     add("-o", "--output", default="benchmark-results.json", help="JSON; the chart goes beside it")
     add("--only", nargs="+", choices=_SUITES, default=list(_SUITES), help="default: all, an hour")
     add("--repeats", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
@@ -60,7 +64,12 @@ def _benchmark(arguments: argparse.Namespace) -> None:
     tables = []
     with storage.claim(arguments.output), tempfile.TemporaryDirectory() as scratch:
         bench = Bench(
-            recording, Path(scratch), arguments.repeats, arguments.epochs, arguments.scale
+            recording,
+            arguments.validation and os.path.abspath(arguments.validation),
+            Path(scratch),
+            arguments.repeats,
+            arguments.epochs,
+            arguments.scale,
         )
         for name in arguments.only:
             for table in _SUITES[name](bench):

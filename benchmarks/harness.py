@@ -29,6 +29,7 @@ class Bench:
     """What the tables share."""
 
     recording: str
+    validation: str | None
     scratch: Path
     repeats: int
     epochs: int
@@ -36,14 +37,17 @@ class Bench:
     """Shrinks the large inputs, for a quick look."""
 
     def resized(self, rows: int) -> str:
-        """The recording cut or repeated to `rows`, as links to its images under a new clock."""
-        rows = max(20, round(rows * self.scale))
-        folder = self.scratch / f"{rows}-rows"
+        """The recording cut or repeated to `rows`."""
+        return self.excerpt(range(max(20, round(rows * self.scale))))
+
+    def excerpt(self, rows: range) -> str:
+        """A recording of links to the images of these rows, under a new clock."""
+        folder = self.scratch / f"rows-{rows.start}-{rows.stop}"
         if not folder.exists():
             (folder / "IMG").mkdir(parents=True)
             log = read_log(find_recording(Path(self.recording))[0])
             lines = []
-            for row in range(rows):
+            for row in rows:
                 moment = datetime.datetime(2020, 1, 1) + datetime.timedelta(seconds=row / 10)
                 stamp = moment.strftime("%Y_%m_%d_%H_%M_%S_%f")[:-3]
                 originals, values = log.names[row % len(log.rows)], log.rows[row % len(log.rows)]
@@ -70,6 +74,8 @@ class Table:
     ratios: bool = True
     also: tuple[str, ...] = ()
     """Other figures to show."""
+    each: bool = False
+    """Show every round's figures, not their median."""
 
     def values(self, name: str, figure: str | None = None) -> list[float]:
         return [run[figure or self.measure] for run in self.runs[name]]
@@ -83,23 +89,22 @@ class Table:
     def markdown(self) -> str:
         header = [self.title, self.measure, *["First row's advantage"] * self.ratios, *self.also]
         rows = [header, ["---"] * len(header)]
+        main, other = (_listed, _listed) if self.each else (_spread, _median)
         for place, (name, runs) in enumerate(self.runs.items()):
             advantage = _spread(self.advantage(name), "×") if place and self.ratios else ""
-            others = [
-                _median(self.values(name, key)) if key in runs[0] else "" for key in self.also
-            ]
-            rows.append([name, _spread(self.values(name)), *[advantage] * self.ratios, *others])
+            others = [other(self.values(name, key)) if key in runs[0] else "" for key in self.also]
+            rows.append([name, main(self.values(name)), *[advantage] * self.ratios, *others])
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _number(value: float) -> str:
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 100
-        else f"{value:.1f}"
-        if abs(value) >= 10
-        else f"{value:.2f}"
-    )
+    if isinstance(value, int) or abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if abs(value) >= 10 else f"{value:.2f}"
+
+
+def _listed(values: list[float]) -> str:
+    return ", ".join(map(_number, values))
 
 
 def _median(values: list[float]) -> str:

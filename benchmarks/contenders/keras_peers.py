@@ -17,9 +17,9 @@ _STEPS_PER_CALL = 8
 Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
-def _model(work: Work, *, tuned: bool, cropped: bool = False) -> keras.Model:
+def _model(work: Work, *, tuned: bool, cropped: bool = False, seed: int = 0) -> keras.Model:
     """`tuned` is the best that plain Keras offers. XLA is on by default where there is a GPU."""
-    layers = build_model(work.network, work.view, seed=0).layers[1 + cropped :]
+    layers = build_model(work.network, work.view, seed=seed).layers[1 + cropped :]
     on_gpu = bool(tf.config.get_visible_devices("GPU"))
     if tuned and (on_gpu or has_bfloat16()):
         for layer in layers[:-1]:
@@ -48,9 +48,12 @@ def _generator(work: Work) -> Batches:
             yield np.array(images, np.float32), np.array(angles)
 
 
-def generator_fit(recording: str, network: str, epochs: int, output: str = "") -> Figures:
+def generator_fit(
+    recording: str, network: str, epochs: int, output: str = "", seed: int = 0
+) -> Figures:
+    np.random.seed(seed)
     work = Work(recording, network)
-    model = _model(work, tuned=False)
+    model = _model(work, tuned=False, seed=seed)
     steps = math.ceil(len(work) / _GENERATOR_IMAGES)
     figures = rate(
         2 * len(work) * epochs,
