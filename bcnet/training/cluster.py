@@ -12,6 +12,7 @@ import tensorflow as tf
 from bcnet.errors import BcnetError
 from bcnet.pipeline.decoders import plain_python
 from bcnet.pipeline.host import Batch, prefetched, untuned
+from bcnet.training.joining import join_workers
 from bcnet.training.precision import prefer_lanes
 from bcnet.training.tf_config import Membership
 
@@ -21,8 +22,6 @@ _LOST = (
     tf.errors.AbortedError,
     tf.errors.CancelledError,
 )
-# Machines start at different times, so joining may take this many timeouts.
-_PATIENCE_AT_START = 5
 
 
 class Cluster:
@@ -82,7 +81,11 @@ class Cluster:
         return tf.function(on_worker, autograph=False)
 
     def wait_for_all(self) -> None:
+        """Return when every worker has come here. Any of them may then exit at once."""
         self.total(np.zeros(1))
+        # An exit can break the exchange that others are still finishing, so that one is a spare.
+        with contextlib.suppress(*_LOST):
+            self.total(np.zeros(1))
 
     def broadcast(self, content: bytes, sender: int = 0) -> bytes:
         """The sender's `content`, on every worker."""
@@ -106,6 +109,7 @@ class Cluster:
         if dissent.any():
             worker = int(dissent.argmax())
             cause = self.broadcast(differences.encode(), worker).decode()
+            self.wait_for_all()
             raise BcnetError(f"worker {worker} disagrees with the chief: {cause}")
 
     @contextlib.contextmanager
@@ -138,28 +142,8 @@ def join_cluster(members: Membership, timeout: float) -> Cluster:
     """Use every worker in `TF_CONFIG` and every GPU. Call this before any other TensorFlow work."""
     gpus = tf.config.get_visible_devices("GPU")
     if members.workers > 1:
-        return Cluster(_join_workers(members, timeout), members)
+        return Cluster(join_workers(members, len(gpus), timeout), members)
     prefer_lanes()
     if len(gpus) > 1:
         return Cluster(tf.distribute.MirroredStrategy())
     return Cluster(tf.distribute.OneDeviceStrategy("GPU:0" if gpus else "CPU:0"))
-
-
-def _join_workers(members: Membership, timeout: float) -> tf.distribute.Strategy:
-    # The strategy has no public way to set these limits, and by default waits an hour.
-    from tensorflow.compiler.xla.tsl.protobuf.coordination_config_pb2 import CoordinatedJob
-    from tensorflow.python.eager.context import context
-
-    resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
-    jobs = resolver.cluster_spec().as_dict()
-    context().configure_coordination_service(
-        service_type="standalone",
-        service_leader=f"/job:{'chief' if jobs.get('chief') else 'worker'}/replica:0/task:0",
-        cluster_register_timeout_in_ms=int(_PATIENCE_AT_START * timeout * 1000),
-        heartbeat_timeout_in_ms=int(timeout * 1000),
-        coordinated_jobs=[CoordinatedJob(name=job, num_tasks=len(jobs[job])) for job in jobs],
-    )
-    try:
-        return tf.distribute.MultiWorkerMirroredStrategy(resolver)
-    except tf.errors.OpError as error:
-        raise BcnetError(f"TF_CONFIG: {error.message}") from None

@@ -69,6 +69,8 @@ def train(
         stack.enter_context(cluster.noticing_lost_workers())
         checkpoint = _share(checkpoint, cluster)
         session = Session(data, held_out, options, cluster, base, checkpoint)
+        # Each worker chose by its own hardware, and float16 changes what they exchange.
+        cluster.require_agreement({"precision": session.arithmetic.precision})
         if checkpoint and progress and cluster.is_chief:
             print(_resumption(checkpoint_path, session), file=sys.stderr)
         loop = Loop(
@@ -81,6 +83,7 @@ def train(
         except Diverged:
             if cluster.is_chief:
                 storage.remove(checkpoint_path)  # it could only lead here again
+            cluster.wait_for_all()
             raise
         session.adopt_final_weights()
         result = TrainResult(

@@ -2,10 +2,10 @@
 
 import json
 import os
-import re
 from dataclasses import dataclass
 
 from bcnet.errors import BcnetError
+from bcnet.ports import split_address
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Membership:
 
     @property
     def workers_on_this_machine(self) -> int:
-        hosts = [address.rpartition(":")[0] for address in self.addresses]
+        hosts = [split_address(address)[0] for address in self.addresses]
         return hosts.count(hosts[self.worker]) if hosts else 1
 
 
@@ -30,9 +30,9 @@ def read_tf_config() -> Membership:
         return _membership(config) if config != {} else Membership()
     except json.JSONDecodeError as error:
         raise BcnetError(f"TF_CONFIG: not valid JSON: {error}") from None
-    except ValueError as error:
+    except BcnetError as error:
         raise BcnetError(f"TF_CONFIG: {error}") from None
-    except (KeyError, TypeError, AttributeError):
+    except (KeyError, TypeError, ValueError, OverflowError, AttributeError):
         raise BcnetError(
             'TF_CONFIG: must look like {"cluster": {"worker": ["HOST:PORT", ...]}, '
             '"task": {"type": "worker", "index": 0}}'
@@ -42,17 +42,15 @@ def read_tf_config() -> Membership:
 def _membership(config: dict) -> Membership:
     cluster, role, index = config["cluster"], config["task"]["type"], int(config["task"]["index"])
     if others := sorted(cluster.keys() - {"chief", "worker"}):
-        raise ValueError(f"bcnet has no use for {others[0]!r} tasks, only 'chief' and 'worker'")
+        raise BcnetError(f"bcnet has no use for {others[0]!r} tasks, only 'chief' and 'worker'")
     chief = cluster.get("chief", [])
-    addresses = chief + cluster.get("worker", []) if chief else [] + cluster["worker"]
+    addresses = chief + cluster.get("worker", [])
     if len(chief) > 1:
-        raise ValueError("there can be only one chief")
+        raise BcnetError("there can be only one chief")
     for address in addresses:
-        port = re.fullmatch(r"[\w.:\[\]-]+:(\d+)", address)
-        if not port or not 0 < int(port[1]) < 2**16:
-            raise ValueError(f"{address!r} is not HOST:PORT")
+        split_address(address)
         if addresses.count(address) > 1:
-            raise ValueError(f"{address} is listed twice")
+            raise BcnetError(f"{address} is listed twice")
     if not 0 <= index < len(cluster.get(role, [])):
-        raise ValueError(f"the cluster has no {role} with index {index}")
+        raise BcnetError(f"the cluster has no {role} with index {index}")
     return Membership(tuple(addresses), index + (len(chief) if role == "worker" else 0))
