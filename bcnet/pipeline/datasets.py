@@ -1,5 +1,6 @@
 """Finished `(image, steering)` batches for a model of your own."""
 
+import numpy as np
 import tensorflow as tf
 
 from bcnet.models.build import PIXEL_OFFSET, PIXEL_SCALE
@@ -41,11 +42,17 @@ def make_datasets(
     stages.wait_until_cached(progress=progress)
     levels = (PIXEL_SCALE, PIXEL_OFFSET) if normalise else (1.0, 0.0)
     augmenting = DeviceStage.for_training(options, view, data.steering_unit, *levels)
-    fresh_seed = tf.data.Dataset.random(options.seed, rerandomize_each_iteration=True).take(1)
-    training = _finish(stages.training, augmenting, fresh_seed)
+    training = _finish(stages.training, augmenting, _fresh_seed(options.seed))
     if not stages.validation.steps:
         return training, None
     return training, _finish(stages.validation, DeviceStage(*levels), tf.data.Dataset.range(1))
+
+
+def _fresh_seed(seed: int | None) -> tf.data.Dataset:
+    """One number, and another on each pass."""
+    with tf.device("CPU:0"):
+        last = tf.Variable(np.random.default_rng(seed).integers(2**31), trainable=False)
+    return tf.data.Dataset.range(1).map(plain_python(lambda _: last.assign_add(1).read_value()))
 
 
 def _finish(host: HostStage, stage: DeviceStage, seed: tf.data.Dataset) -> tf.data.Dataset:

@@ -40,7 +40,17 @@ def shuffled(
     """Single (id, image) pairs out of (number, ids, images) runs."""
     buffer = max(16, _SHUFFLE_PIXELS // (view.frame_size[0] * view.frame_size[1]))
     images = runs.map(plain_python(lambda _, ids, images: (ids, images))).unbatch()
-    return images.shuffle(buffer, seed=seed, reshuffle_each_iteration=False).skip(skip)
+    # `Dataset.shuffle` mixes in the caller's global seed, and then fails on a tensor as its own.
+    mixed = tf.raw_ops.ShuffleDataset(
+        input_dataset=tf.data.experimental.to_variant(images),
+        buffer_size=buffer,
+        seed=seed,
+        seed2=1,
+        reshuffle_each_iteration=False,
+        output_types=[spec.dtype for spec in images.element_spec],
+        output_shapes=[spec.shape for spec in images.element_spec],
+    )
+    return tf.data.experimental.from_variant(mixed, images.element_spec).skip(skip)
 
 
 class TensorFlowDecoder:

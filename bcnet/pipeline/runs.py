@@ -59,13 +59,13 @@ class Runs:
     def read(self, numbers: tf.data.Dataset) -> tf.data.Dataset:
         """For each run number in turn, that number with its images' ids and JPEGs."""
         return numbers.interleave(
-            tf.autograph.experimental.do_not_convert(self._read_run),
+            tf.autograph.experimental.do_not_convert(self.read_run),
             cycle_length=self._readers,
             num_parallel_calls=self._readers,
             deterministic=True,
         )
 
-    def _read_run(self, number: tf.Tensor) -> tf.data.Dataset:
+    def read_run(self, number: tf.Tensor) -> tf.data.Dataset:
         shard, offset, length, ids = (tf.gather(column, number) for column in self._columns)
         # Only the raw op can start at an offset. It checks each record's CRC.
         records = tf.raw_ops.TFRecordDatasetV2(

@@ -1,0 +1,110 @@
+"""Faster never means different: every fast form against plain Keras."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from bcnet.errors import BcnetError
+from bcnet.models.build import build_model
+from bcnet.models.networks import NETWORKS
+from bcnet.pipeline.device import Dice
+from bcnet.training.forward import Forward
+from bcnet.training.precision import Arithmetic, arithmetic_for
+
+
+def outputs_and_gradients(model, function):
+    @tf.function(autograph=False)  # a graph, where oneDNN fuses as it does in training
+    def run():
+        with tf.GradientTape() as tape:
+            outputs = function()
+            loss = tf.reduce_sum(tf.square(outputs - 1))
+        return [outputs, *tape.gradient(loss, model.trainable_variables)]
+
+    return run()
+
+
+def assert_same_as_keras(model, arithmetics, tolerance):
+    random = np.random.default_rng(0)
+    model.set_weights([w + random.normal(0, 0.01, w.shape) for w in model.get_weights()])
+    frames = random.integers(0, 256, (2, *model.input_shape[1:])).astype(np.float32)
+    forward = Forward(model)
+    view, (scale, offset) = forward.view, forward.levels
+    crops = tf.constant(
+        frames[:, view.top : view.bottom : view.stride, :: view.stride] * scale + offset
+    )
+    plain = outputs_and_gradients(model, lambda: model(frames))
+    for arithmetic in arithmetics:
+        fast = outputs_and_gradients(model, lambda how=arithmetic: forward(crops, how))
+        assert fast[0].dtype == tf.float32
+        for ours, theirs in zip(fast, plain, strict=True):
+            error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+            assert error < tolerance, (arithmetic, theirs.shape)
+
+
+@pytest.mark.parametrize("size", [(160, 320), (120, 160), (75, 131)])
+@pytest.mark.parametrize("name", NETWORKS)
+def test_blocked_forms_give_the_plain_outputs_and_gradients(name, size):
+    forms = [Arithmetic(block=block) for block in ((1, 1), (1, 2), (2, 2))]
+    model = build_model(name, NETWORKS[name].view(size), seed=0)
+    assert_same_as_keras(model, [*forms, Arithmetic(on_gpu=True)], 2e-3)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_mixed_precision_only_rounds(name):
+    forms = [Arithmetic("mixed_bfloat16", block) for block in ((1, 2), (2, 2))]
+    assert_same_as_keras(build_model(name, seed=0), [*forms, Arithmetic("mixed_float16")], 0.35)
+
+
+def test_a_model_of_other_layers_is_the_same_too():
+    layers = keras.layers
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential(
+        [
+            keras.Input((30, 40, 3)),
+            layers.Rescaling(1 / 255, -0.5),
+            layers.Cropping2D(((5, 3), (2, 2))),
+            layers.Conv2D(8, 3, activation="elu"),
+            layers.BatchNormalization(),
+            layers.Conv2D(8, 3, use_bias=True),
+            layers.AveragePooling2D(2),
+            layers.Flatten(),
+            layers.Dense(1, activation="tanh"),
+        ]
+    )
+    assert_same_as_keras(model, [Arithmetic(block=(2, 2))], 1e-3)
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    layers = [keras.layers.Flatten(), keras.layers.Dropout(0.25), keras.layers.Dense(2)]
+    model = keras.Sequential([keras.Input((50, 50, 3)), *layers])
+    model.set_weights([np.stack([np.full(7500, 1 / 7500), np.eye(1, 7500)[0]], 1), np.zeros(2)])
+    dice = Dice(tf.constant([0, 0], tf.int64))
+    means, firsts = Forward(model)(tf.ones((400, 50, 50, 3)), Arithmetic(), dice).numpy().T
+    assert means == pytest.approx(1, abs=0.04)
+    assert np.mean(firsts == 0) == pytest.approx(0.25, abs=0.06)
+
+
+def test_a_branching_model_is_refused():
+    frames = keras.Input((8, 8, 3))
+    flat = keras.layers.Flatten()(frames)
+    both = keras.layers.Add()([keras.layers.Dense(1)(flat), keras.layers.Dense(1)(flat)])
+    with pytest.raises(BcnetError, match="one chain"):
+        Forward(keras.Model(frames, both))
+
+
+@pytest.mark.parametrize(
+    ("network", "gpu", "units", "expected"),
+    [
+        ("nvidia", None, None, Arithmetic("float32")),
+        ("nvidia", None, "avx512", Arithmetic("mixed_bfloat16", (1, 2))),
+        ("pooled", None, "amx", Arithmetic("mixed_bfloat16", (2, 2))),
+        ("compact", None, "amx", Arithmetic("float32")),
+        ("nvidia", (6, 1), "amx", Arithmetic("float32", on_gpu=True)),
+        ("nvidia", (7, 5), None, Arithmetic("mixed_float16", on_gpu=True)),
+        ("compact", (9, 0), None, Arithmetic("mixed_bfloat16", on_gpu=True)),
+    ],
+)
+def test_the_rule_for_automatic_precision(network, gpu, units, expected):
+    size = Forward(build_model(network)).multiply_adds
+    assert arithmetic_for("auto", size, gpu, units) == expected
