@@ -64,7 +64,7 @@ def test_validation_has_recorded_centre_frames_that_training_never_sees(tmp_path
 
 def test_a_parked_recording_is_refused_with_the_cause(tmp_path):
     data = bcnet.read_data(write_recording(tmp_path, 10, size=SMALL, speed=0))
-    with pytest.raises(bcnet.BcnetError, match="nothing is left.*parked"):
+    with pytest.raises(bcnet.BcnetError, match=r"nothing is left.*parked"):
         select_examples(data, None, bcnet.DataOptions())
 
 
