@@ -1,12 +1,10 @@
 """A log's lines and numbers, read within the limits on their length and count."""
 
-import io
-import json
 import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
@@ -32,10 +30,9 @@ class Block(NamedTuple):
     """The file ends in the last of these lines, with no line end."""
 
 
-def open_text(path: Path) -> io.TextIOWrapper:
-    file = open(path, "rb")  # noqa: SIM115 (closed with its wrapper)
+def open_text(path: Path) -> TextIO:
     # Only file names and numbers matter, so a folder's name may come out garbled.
-    return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors="replace")
+    return open(path, encoding="utf-8-sig", errors="replace")
 
 
 def read_blocks(path: Path) -> Iterator[Block]:

@@ -40,7 +40,7 @@ spellings = st.fixed_dictionaries(
     spelling=spellings,
     order=st.none() | st.permutations(range(7)),
     end=st.sampled_from(["\n", "\r\n", "\r"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "cp1252"]),
 )
 def test_a_table_reads_back_or_is_ambiguous(table, spelling, order, end, encoding):
     lines = spell(table, order=order or range(7), **spelling)

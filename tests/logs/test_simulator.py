@@ -46,7 +46,6 @@ SPELLINGS = {
     "carriage returns": joined(PLAIN, "\r"),
     "no last line end": "\n".join(PLAIN),
     "byte-order marks of joined files": ["\ufeff" + line for line in PLAIN],
-    "utf-16": joined([HEADER, *PLAIN], "\r\n").encode("utf-16"),
     "shift-jis folder": joined(spell(folder="C:\\表\\IMG\\")).encode("shift-jis"),
 }
 
@@ -121,6 +120,7 @@ def test_a_last_row_cut_anywhere_gives_no_wrong_value(tmp_path, spelling):
         (spell([["0.1", "0", "1", "5"]] * 3, mark=","), "ambiguous"),
         (PLAIN + ["broken"] * 3, "3 of 9 rows are damaged"),
         (["name,age", "Ann,3"], "not a driving log"),
+        (joined([HEADER, *PLAIN], "\r\n").encode("utf-16"), "not saved as UTF-8"),
         (b"PK\x03\x04\x14\x00\x06\x00", "spreadsheet"),
     ],
 )
