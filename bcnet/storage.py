@@ -7,8 +7,8 @@ import contextlib
 import errno
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import filelock
@@ -66,7 +66,7 @@ def make_folder(path: PathLike) -> None:
 
 def remove(path: PathLike) -> None:
     """Remove a file, and what an interrupted write of it left."""
-    for name in (os.fspath(path), _draft(path)):
+    for name in (_draft(path), os.fspath(path)):
         with contextlib.suppress(FileNotFoundError):
             if is_remote(name):
                 with _gfile(name) as gfile:
@@ -97,16 +97,25 @@ def read_bytes(path: PathLike) -> bytes:
 
 def write_whole(path: PathLike, content: bytes) -> None:
     """Replace a file so that the old or the new content survives a kill or a full disk."""
-    draft = _draft(path)
     if is_remote(path):
-        # A rename may be a copy here. While the file is torn, `read_whole` finds the draft.
-        for name in (draft, path):
-            with open_file(name, "wb") as file:
-                file.write(content)
-        remove(draft)
-        return
+        _replace_remote(path, content)
+    elif os.path.exists(path) and not os.path.isfile(path):
+        _write(path, content)  # a pipe or a device, which a rename would destroy
+    else:
+        _replace_local(path, content)
+
+
+def _write(path: PathLike, content: bytes) -> None:
+    with open_file(path, "wb") as file:
+        file.write(content)
+
+
+def _replace_local(path: PathLike, content: bytes) -> None:
+    draft = _draft(path)
     try:
         with open(draft, "wb") as file:
+            with contextlib.suppress(OSError):  # there may be no old file, or no modes
+                shutil.copymode(path, draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -114,7 +123,21 @@ def write_whole(path: PathLike, content: bytes) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        Path(draft).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            os.remove(draft)
+
+
+def _replace_remote(path: PathLike, content: bytes) -> None:
+    """A rename may be a copy here. While the file is torn, `read_whole` finds the draft."""
+    draft = _draft(path)
+    if exists(draft) and exists(path):
+        # After a torn write the draft is the only whole copy, so that write is finished first.
+        earlier = read_bytes(draft)
+        if earlier.startswith(read_bytes(path)):
+            _write(path, earlier)
+    _write(draft, content)
+    _write(path, content)
+    remove(draft)
 
 
 def read_whole(path: PathLike, parse: Callable[[bytes], T]) -> T:
@@ -122,8 +145,9 @@ def read_whole(path: PathLike, parse: Callable[[bytes], T]) -> T:
     try:
         return parse(read_bytes(path))
     except (BcnetError, FileNotFoundError):
-        if is_remote(path) and exists(_draft(path)):
-            return parse(read_bytes(_draft(path)))
+        if is_remote(path):
+            with contextlib.suppress(BcnetError, FileNotFoundError):
+                return parse(read_bytes(_draft(path)))
         raise
 
 
