@@ -54,5 +54,5 @@ def _exit_status(parser: Parser, command: Command) -> int:
     except KeyboardInterrupt as interrupt:
         message = str(interrupt) or "interrupted"
         status = 128 + getattr(interrupt, "signal", signal.SIGINT)
-    print(f"{parser.prog}: {message}", file=sys.stderr)
+    print(parser.prog + ":", *message.splitlines(), file=sys.stderr)
     return status
