@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".keras", ".h5")
 
-_CONTAINERS = {"Functional", "Sequential", "Model", "__keras_tensor__", "__tuple__", "__numpy__"}
+_WEIGHTS = "model.weights.h5"
+_CONTAINERS = {"Functional", "Sequential", "Model", "__keras_tensor__"}
+_VALUES = {"__tuple__", "__numpy__", "__tensor__", "__slice__", "__ellipsis__"}
 _POLICIES = {"DTypePolicy", "FloatDTypePolicy", "Policy"}
 # Keras layers that run code, or open other files, as they load.
 _UNSAFE = {
@@ -55,7 +57,12 @@ def save_model(model: "keras.Model", path: storage.PathLike) -> None:
 def load_model(path: storage.PathLike) -> "keras.Model":
     """Load a steering model that is made of standard Keras layers."""
     require_model_file(path)
-    return storage.read_whole(path, lambda content: _deserialise(content, os.fspath(path)))
+    if os.path.isdir(path):
+        raise BcnetError(f"{path}: is a folder, not a {' or '.join(SUFFIXES)} file")
+    try:
+        return storage.read_whole(path, lambda content: _deserialise(content, os.fspath(path)))
+    except OSError as error:
+        raise BcnetError(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def _deserialise(content: bytes, place: str) -> "keras.Model":
@@ -63,11 +70,16 @@ def _deserialise(content: bytes, place: str) -> "keras.Model":
     import keras
 
     try:
-        if content.startswith(b"PK"):
-            suffix, config = ".keras", zipfile.ZipFile(io.BytesIO(content)).read("config.json")
-        else:
-            with h5py.File(io.BytesIO(content)) as file:
-                suffix, config = ".h5", file.attrs.get("model_config")
+        archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
+        if archive and "model.weights.npz" in archive.namelist():
+            raise BcnetError(
+                f"{place}: its weights are NumPy files, whose pickles could run code on loading. "
+                "Save it with model.save, which writes HDF5."
+            )
+        suffix = ".keras" if archive else ".h5"
+        with h5py.File(io.BytesIO(archive.read(_WEIGHTS) if archive else content)) as weights:
+            _refuse_other_files(weights, place)
+            config = archive.read("config.json") if archive else weights.attrs.get("model_config")
         if config is None:
             raise BcnetError(f"{place}: holds weights but no network; save it with model.save")
         architecture = json.loads(config)
@@ -86,6 +98,25 @@ def _deserialise(content: bytes, place: str) -> "keras.Model":
     return model
 
 
+def _refuse_other_files(weights: Any, place: str) -> None:
+    """HDF5 can take an array from any file on this machine."""
+    import h5py
+
+    def reaches_out(name: str, link: object) -> str | None:
+        if not isinstance(link, h5py.HardLink):
+            return name
+        item = weights[name]
+        return (
+            name if isinstance(item, h5py.Dataset) and (item.external or item.is_virtual) else None
+        )
+
+    if name := weights.visititems_links(reaches_out):
+        raise BcnetError(
+            f"{place}: {name!r} is a link to data elsewhere, which bcnet does not follow. "
+            "Save the model with model.save."
+        )
+
+
 def _refuse_code(architecture: Any, place: str) -> None:
     import keras
 
@@ -98,13 +129,13 @@ def _refuse_code(architecture: Any, place: str) -> None:
                 "and Cropping2D layers, call load_weights, and save it again."
             )
         known = (
-            name in _CONTAINERS | _POLICIES
+            name in _CONTAINERS | _VALUES | _POLICIES
             or any(isinstance(getattr(library, name, None), type) for library in standard)
-            or module == "keras.src.ops.numpy"
+            or (module == "keras.src.ops.numpy" and name[:1].isupper())
         )
         if name in _UNSAFE or not known or module.partition(".")[0] != "keras":
             raise BcnetError(
-                f"{place}: uses {name!r}, which could run code on loading. "
+                f"{place}: uses {name}, which could run code on loading. "
                 "Rebuild the model from standard Keras layers."
             )
 
@@ -112,7 +143,10 @@ def _refuse_code(architecture: Any, place: str) -> None:
 def _classes(config: Any) -> Iterator[tuple[str, str]]:
     if isinstance(config, dict):
         if "class_name" in config:
-            yield config.get("module") or "keras", config["class_name"]
+            name = config["class_name"]
+            if name == "function":
+                name = f"the function {config['config']}"
+            yield config.get("module") or "keras", name
         config = list(config.values())
     if isinstance(config, list):
         for item in config:
