@@ -25,7 +25,7 @@ class ImageChecker:
     """Reads a log's images from any thread, remembering each one's digest or fault."""
 
     def __init__(self, log: Log) -> None:
-        self._log = log
+        self._log, self._whole = log, log.whole or log
         self._folder = os.path.join(log.image_folder, "")
         self._digests: dict[str, int] = {}
         self._faults: dict[str, str] = {}
@@ -57,7 +57,7 @@ class ImageChecker:
     def damage(self) -> list[Damage]:
         """The log's own damage and its images'. Refuses a recording that has too much."""
         damage = list(self._log.damage)
-        usable_rows = len(self._log.names)
+        usable_rows = len(self._whole.names)
         for center, *sides in self._log.names if self._faults else ():
             if center in self._faults:
                 damage.append(Damage(self._folder + center, self._faults[center]))
@@ -69,7 +69,7 @@ class ImageChecker:
         return damage
 
     def _usual_size(self) -> tuple[int, int]:
-        names = self._log.names[:, CENTER]
+        names = self._whole.names[:, CENTER]
         sizes: collections.Counter[tuple[int, int]] = collections.Counter()
         causes = []
         # At random, as damage can be periodic.

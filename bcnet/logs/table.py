@@ -51,6 +51,8 @@ class Log:
     damage: list[Damage] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)
     """Counts of sound records that hold no label, by reason: "erased", "autopilot"."""
+    whole: "Log | None" = None
+    """The log that this is a stretch of. Frame size and the share of damage are judged on that."""
 
 
 def refuse_if_too_damaged(path: Path, damage: list[Damage], usable_rows: int) -> None:

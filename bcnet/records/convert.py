@@ -1,30 +1,35 @@
 """Bringing a shard folder up to date with recordings."""
 
 import contextlib
-import dataclasses
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from bcnet import storage
 from bcnet.errors import BcnetError
-from bcnet.logs import read_log
+from bcnet.logs import find_recording, read_log
 from bcnet.logs.table import Log
 from bcnet.progress import progress_bar
+from bcnet.records import jobs
 from bcnet.records.data import Data, refuse_mixture
 from bcnet.records.manifest import (
     JOURNAL,
     MANIFEST,
     Entry,
+    Manifest,
+    match_recording_file,
     open_part,
     read_manifest,
     write_manifest,
 )
-from bcnet.records.part import log_digest, stamp, verify_shard
-from bcnet.records.sources import Paths, find_sources
+from bcnet.records.part import Part, verify_shards
+from bcnet.records.sources import Paths, as_list, find_sources
+from bcnet.records.stretch import Stretch, is_only_copy
 from bcnet.records.writer import shard_count, write_shards
+from bcnet.rig import CENTER
 
 
 @dataclass(frozen=True)
@@ -50,26 +55,6 @@ class Conversion:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """The rows of a log that are to be converted."""
-
-    log: Log
-    id: str
-    log_digest: str
-    rows: list[int] | None
-
-    @classmethod
-    def of(cls, log: Log, rows: list[int] | None = None) -> "Stretch":
-        digest = log_digest(log)
-        if rows:
-            taken = slice(*rows)
-            log = dataclasses.replace(log, rows=log.rows[taken], names=log.names[taken])
-            if rows[0]:  # the log's own notes go with its first stretch
-                log = dataclasses.replace(log, damage=[], left_out={})
-        return cls(log, stamp(log), digest, rows)
-
-
 def convert(
     inputs: Paths,
     output: storage.PathLike,
@@ -88,38 +73,42 @@ def convert(
         shards: Shards per recording. By default each holds up to 2,000 frames.
         job: `(k, n)` converts the k-th of n equal shares, into `output/job-k-of-n`.
     """
-    folder = os.fspath(output)
+    (folder,) = as_list(output)
+    if not folder:
+        raise BcnetError("the output folder's name is empty")
     if shards is not None and shards < 1:
         raise BcnetError(f"shards must be at least 1, not {shards}")
-    logs = []
-    for source in find_sources(inputs):
-        if isinstance(source, Path):
-            logs.append(read_log(source))
-        elif os.path.realpath(source) != os.path.realpath(folder):
-            raise BcnetError(f"{source}: these are shards already; give recordings to convert")
-    if not logs:
-        raise BcnetError(f"{folder}: these are shards already; give recordings to convert")
+    logs = _read_logs(inputs, folder)
+    stretches = list(jobs.share(logs, *job) if job else map(Stretch.of, logs))
+    if not append:
+        jobs.refuse_other_splits(folder, job[1] if job else None)
     if job:
-        stretches = list(_share(logs, *job))
-        folder = os.path.join(folder, "job-{}-of-{}".format(*job))
-    else:
-        stretches = [Stretch.of(log) for log in logs]
+        folder = jobs.job_folder(folder, *job)
     with storage.claim(os.path.join(folder, MANIFEST)):
         return update_folder(
-            folder, stretches, append=append, overwrite=overwrite, shards=shards, progress=progress
+            folder,
+            stretches,
+            append=append,
+            overwrite=overwrite,
+            shards=shards,
+            job_inputs=jobs.inputs_digest(logs) if job else None,
+            progress=progress,
         )
 
 
-def _share(logs: list[Log], job: int, jobs: int) -> Iterator[Stretch]:
-    if not 1 <= job <= jobs:
-        raise BcnetError(f"job {job}/{jobs} does not exist: jobs count from 1 to {jobs}")
-    total = sum(len(log.rows) for log in logs)
-    start, stop = total * (job - 1) // jobs, total * job // jobs
-    for log in logs:
-        rows = [max(start, 0), min(stop, len(log.rows))]
-        if rows[0] < rows[1]:
-            yield Stretch.of(log, rows)
-        start, stop = start - len(log.rows), stop - len(log.rows)
+def _read_logs(inputs: Paths, output: str) -> list[Log]:
+    logs: dict[str, Log] = {}
+    for source in find_sources(inputs, skip=output):
+        if not isinstance(source, Path):
+            raise BcnetError(f"{source}: these are shards already; give recordings to convert")
+        if os.path.abspath(source) not in logs:
+            logs[os.path.abspath(source)] = read_log(source)
+    # A folder with shards in it is read as shards, which would hide its recordings.
+    if os.path.realpath(output) in map(os.path.realpath, as_list(inputs)) or (
+        os.path.isdir(output) and find_recording(Path(output))
+    ):
+        raise BcnetError(f"{output}: holds recordings; give the shards a folder of their own")
+    return list(logs.values())
 
 
 def update_folder(
@@ -129,23 +118,25 @@ def update_folder(
     append: bool = False,
     overwrite: bool = False,
     shards: int | None = None,
+    job_inputs: str | None = None,
     progress: bool = False,
 ) -> Conversion:
     """Convert into a folder that the caller has claimed. The new manifest commits the change."""
-    earlier = read_manifest(folder) if storage.exists(os.path.join(folder, MANIFEST)) else []
+    earlier = _listed(folder)
     sources = {os.path.abspath(stretch.log.path) for stretch in stretches}
     others = [entry for entry in earlier if entry.source not in sources]
     for entry in [] if append or overwrite else others:
-        if not os.path.exists(entry.source):
+        if is_only_copy(entry):
             raise BcnetError(
                 f"{folder}: holds the only copy of {entry.source}. "
                 "Add --append to keep it, or --overwrite to delete it."
             )
     wanted = {stretch.id + (f"s{shards}" if shards else ""): stretch for stretch in stretches}
+    ids = list(wanted)
     kept = [entry for entry in earlier if entry.id in wanted and _is_sound(folder, entry)]
     for entry in kept:
         del wanted[entry.id]
-    entries = (others if append else []) + kept
+    entries = {entry.id: entry for entry in (others if append else []) + kept}
     converted = []
     rows = sum(len(stretch.log.rows) for stretch in wanted.values())
     with (
@@ -167,17 +158,42 @@ def update_folder(
                 shards=sizes,
             )
             converted.append(entry)
-            entries.append(entry)
-            refuse_mixture([entries[0], entry])
-        write_manifest(folder, entries)
-    return Conversion(folder, entries, converted, [] if append else others)
+            entries[entry.id] = entry
+            refuse_mixture([next(iter(entries.values())), entry])
+            if append and not overwrite:
+                _refuse_reused_place(folder, earlier, entry, part)
+        # The order decides the validation split, so it must not depend on what was kept.
+        order = [entry.id for entry in others if append] + ids
+        manifest = Manifest([entries[each] for each in order], job_inputs)
+        write_manifest(folder, manifest)
+    return Conversion(folder, manifest.entries, converted, [] if append else others)
+
+
+def _listed(folder: str) -> list[Entry]:
+    try:
+        return read_manifest(folder).entries
+    except FileNotFoundError:
+        return []
+
+
+def _refuse_reused_place(folder: str, earlier: list[Entry], entry: Entry, part: Part) -> None:
+    """A new recording in an old one's folder is no edit of it, and must not replace it unasked."""
+    for old in earlier:
+        if old.source != entry.source or old.log_digest == entry.log_digest:
+            continue
+        if _is_sound(folder, old):
+            images = open_part(folder, old).frames["digest"][:, CENTER]
+            if not np.isin(images, part.frames["digest"][:, CENTER]).any():
+                raise BcnetError(
+                    f"{folder}: holds the only copy of an earlier recording at {old.source}. "
+                    "Move the new one elsewhere to keep both, or add --overwrite to replace it."
+                )
 
 
 def _is_sound(folder: str, entry: Entry) -> bool:
     """Converting again is how a user repairs a shard, so what is kept is read through."""
     try:
-        for shard in open_part(folder, entry).shards:
-            verify_shard(shard)
+        verify_shards(open_part(folder, entry).shards)
     except BcnetError:
         return False
     return True
@@ -194,10 +210,9 @@ def _journal(folder: str, ids: list[str]) -> Iterator[None]:
     try:
         yield
     finally:
-        if storage.exists(os.path.join(folder, MANIFEST)):
-            ours -= {entry.id for entry in read_manifest(folder)}
+        ours -= {entry.id for entry in _listed(folder)}
         for name in storage.list_folder(folder):
-            match = re.fullmatch(r"\.?(\w+)(-\d+-of-\d+\.tfrecord|\.index\.npz(\.partial)?)", name)
+            match = match_recording_file(name)
             if match and match[1] in ours:
                 storage.remove(os.path.join(folder, name))
         storage.remove(path)

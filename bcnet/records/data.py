@@ -41,7 +41,7 @@ class Data:
             own = frames[start : start + len(part.frames)]
             own["drive"] += first_drives.setdefault((part.source, part.log_digest), drives)
             own["shard"][own["shard"] >= 0] += shards
-            drives = max(drives, own["drive"].max() + 1)
+            drives = max(drives, own["drive"].max(initial=-1) + 1)
             shards += len(part.shards)
             self.parts.append(dataclasses.replace(part, frames=own))
         self._kept = _first_appearances(frames)

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import zipfile
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +14,19 @@ from bcnet import storage
 from bcnet.errors import BcnetError
 from bcnet.logs.table import Damage
 from bcnet.records import schema
-from bcnet.records.part import Part, corrupt_shard, in_parallel
+from bcnet.records.part import CONVERT_AGAIN, Part, corrupt_shard, in_parallel
+from bcnet.rig import CAMERAS
 
 MANIFEST = "manifest.json"
 # Lists the ids that a conversion may leave behind, so that the next one can tidy up.
 JOURNAL = ".bcnet-journal"
 
 _REMOTE_REQUESTS = 32
+
+# A shard, an index, or an index's draft. The first group is the recording's id.
+match_recording_file = re.compile(
+    r"\.?([0-9a-f]{16}(?:s\d+)?)(?:-\d+-of-\d+\.tfrecord|\.index\.npz(?:\.partial)?)"
+).fullmatch
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,24 @@ class Entry:
     def __post_init__(self) -> None:
         if not all(re.fullmatch(r"\w[\w.-]*", name) for name in (self.id, *self.shards)):
             raise ValueError("a file name in it is not a plain name")
+        height, width = self.frame_size
+        numbers = (height, width, self.frames, *self.shards.values(), *(self.rows or ()))
+        texts = (self.source, self.log_digest, self.kind, self.steering_unit)
+        if {*map(type, numbers)} != {int} or {*map(type, texts)} != {str}:
+            raise ValueError("a value in it has the wrong type")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    entries: list[Entry]
+    job_inputs: str | None = None
+    """In one job's folder, a digest of the logs that all the jobs shared out."""
 
 
 def is_shard_folder(folder: str) -> bool:
     """Tell ours from a Donkey tub, which has a `manifest.json` too."""
     names = storage.list_folder(folder)
-    if JOURNAL in names or any(name.endswith(".tfrecord") for name in names):
+    if JOURNAL in names or any(map(match_recording_file, names)):
         return True
     if MANIFEST not in names:
         return False
@@ -57,10 +74,14 @@ def is_shard_folder(folder: str) -> bool:
         return schema.FORMAT.encode() in file.read(256)
 
 
-def read_manifest(folder: str) -> list[Entry]:
+def has_manifest(folder: str) -> bool:
+    return storage.exists(os.path.join(folder, MANIFEST))
+
+
+def read_manifest(folder: str) -> Manifest:
     path = os.path.join(folder, MANIFEST)
 
-    def parse(content: bytes) -> list[Entry]:
+    def parse(content: bytes) -> Manifest:
         try:
             manifest = json.loads(content)
             if manifest["format"] != schema.FORMAT:
@@ -70,20 +91,25 @@ def read_manifest(folder: str) -> list[Entry]:
                     f"{path}: the shards have format version {manifest['version']}, newer than "
                     f"version {schema.VERSION}, which this bcnet reads. Upgrade bcnet."
                 )
-            return [Entry(**entry) for entry in manifest["recordings"]]
-        except (ValueError, KeyError, TypeError) as error:
-            raise BcnetError(f"{path}: not a whole bcnet manifest ({error})") from None
+            entries = [Entry(**entry) for entry in manifest["recordings"]]
+            return Manifest(entries, manifest.get("job_inputs"))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise BcnetError(
+                f"{path}: not a whole bcnet manifest ({cause}). Convert into another folder."
+            ) from None
 
     return storage.read_whole(path, parse)
 
 
-def write_manifest(folder: str, entries: list[Entry]) -> None:
-    manifest = {
+def write_manifest(folder: str, manifest: Manifest) -> None:
+    content = {
         "format": schema.FORMAT,
         "version": schema.VERSION,
-        "recordings": [dataclasses.asdict(entry) for entry in entries],
+        "job_inputs": manifest.job_inputs,
+        "recordings": [dataclasses.asdict(entry) for entry in manifest.entries],
     }
-    storage.write_whole(os.path.join(folder, MANIFEST), json.dumps(manifest, indent=1).encode())
+    storage.write_whole(os.path.join(folder, MANIFEST), json.dumps(content, indent=1).encode())
 
 
 def write_index(folder: str, recording_id: str, part: Part) -> None:
@@ -108,9 +134,7 @@ def open_part(folder: str, entry: Entry) -> Part:
         try:
             found = storage.size(shard)
         except FileNotFoundError:
-            raise BcnetError(
-                f"{shard}: the shard is missing. Convert its recording again."
-            ) from None
+            raise BcnetError(f"{shard}: the shard is missing. {CONVERT_AGAIN}") from None
         if found != sizes[shard]:
             cause = "truncated" if found < sizes[shard] else "too long"
             raise corrupt_shard(shard, f"it is {cause}, {found:,} bytes for {sizes[shard]:,}")
@@ -122,6 +146,12 @@ def open_part(folder: str, entry: Entry) -> Part:
             check(shard)
     index = _index_path(folder, entry.id)
     frames, skipped = _read_index(index, "frames", "skipped")
+    if (
+        frames.dtype != schema.FRAME
+        or frames.shape != (entry.frames,)
+        or frames["shard"].max(initial=-1) >= len(sizes)
+    ):
+        raise BcnetError(f"{index}: the index does not match {MANIFEST}. {CONVERT_AGAIN}")
     notes = json.loads(skipped.tobytes())
     return Part(
         source=entry.source,
@@ -131,20 +161,32 @@ def open_part(folder: str, entry: Entry) -> Part:
         frames=frames,
         damage=[Damage(*damage) for damage in notes["damage"]],
         left_out=notes["left_out"],
-        names=lambda: np.array(json.loads(_read_index(index, "names")[0].tobytes()), object),
+        names=lambda: _read_names(index),
         log_digest=entry.log_digest,
         shards=tuple(sizes),
     )
 
 
+def _read_names(path: str) -> np.ndarray:
+    names = json.loads(_read_index(path, "names")[0].tobytes())
+    return np.array(names, object).reshape(-1, len(CAMERAS))
+
+
 def _read_index(path: str, *members: str) -> list[np.ndarray]:
     try:
-        with np.load(io.BytesIO(storage.read_bytes(path)), allow_pickle=False) as index:
+        content = storage.read_bytes(path)
+    except FileNotFoundError:
+        raise BcnetError(f"{path}: the index is missing. {CONVERT_AGAIN}") from None
+    try:
+        # `np.load` alone compares a member's checksum only if it reads to that member's end.
+        if zipfile.ZipFile(io.BytesIO(content)).testzip():
+            raise zipfile.BadZipFile
+        with np.load(io.BytesIO(content), allow_pickle=False) as index:
             return [index[member] for member in members]
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error):
-        raise BcnetError(
-            f"{path}: the index is missing or corrupt. Convert its recording again."
-        ) from None
+    except MemoryError:
+        raise
+    except Exception:  # zipfile raises every kind for a broken archive
+        raise BcnetError(f"{path}: the index is corrupt. {CONVERT_AGAIN}") from None
 
 
 def _index_path(folder: str, recording_id: str) -> str:

@@ -21,6 +21,8 @@ from bcnet.rig import CENTER
 T = TypeVar("T")
 R = TypeVar("R")
 
+CONVERT_AGAIN = "Convert its recording again."
+
 _IMAGES_PER_TASK = 256
 
 
@@ -107,6 +109,17 @@ def stamp(log: Log) -> str:
     return digest.hexdigest()
 
 
+def verify_shards(shards: Iterable[str], advance: Callable[[int], object] | None = None) -> None:
+    """`verify_shard` for many, telling `advance` of each."""
+
+    def check(shard: str) -> None:
+        verify_shard(shard)
+        if advance:
+            advance(1)
+
+    in_parallel(check, shards)
+
+
 def verify_shard(path: str) -> None:
     """Read a whole shard, and name the place where it is corrupt."""
     with storage.open_file(path) as file:
@@ -119,7 +132,7 @@ def verify_shard(path: str) -> None:
 
 
 def corrupt_shard(path: str, cause: str) -> BcnetError:
-    return BcnetError(f"{path}: the shard is corrupt: {cause}. Convert its recording again.")
+    return BcnetError(f"{path}: the shard is corrupt: {cause}. {CONVERT_AGAIN}")
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int = 0) -> list[R]:
