@@ -19,18 +19,24 @@ def main() -> None:
     add("--port", type=int, default=default.port, help="0 picks a free one (default: %(default)s)")
     add("--speed", type=float, default=default.speed, metavar="MPH", help="(default: %(default)g)")
     add("--video", metavar="FILE", help="write an mp4 with the steering drawn on it")
+    add("--saliency", action="store_true", help="show in the video what the network looks at")
     run(parser, _drive)
 
 
 def _drive(arguments: argparse.Namespace) -> None:
-    options = DriveOptions(arguments.host, arguments.port, arguments.speed, arguments.video)
+    options = DriveOptions(
+        arguments.host, arguments.port, arguments.speed, arguments.video, arguments.saliency
+    )
 
     from bcnet.driving.runtimes import needs_tensorflow
+    from bcnet.driving.saliency import require_saliency
     from bcnet.driving.server import drive, listen
     from bcnet.driving.video import require_video_path
     from bcnet.models.files import require_model_file
 
     require_model_file(arguments.model)
+    if options.saliency:
+        require_saliency(arguments.model)
     listen(options).close()
     if options.video is not None:
         require_video_path(options.video)

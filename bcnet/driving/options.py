@@ -17,8 +17,11 @@ class DriveOptions:
     """The speed to hold, in mph."""
     video: storage.PathLike | None = None
     """An mp4 file for the frames, with the steering drawn on them."""
+    saliency: bool = False
+    """Also show in the video what the network looks at."""
 
     def __post_init__(self) -> None:
+        require_video_for_saliency(self.video, self.saliency)
         if not self.host:
             raise BcnetError("host is empty; 0.0.0.0 listens on every address")
         if not 0 <= self.port <= 65535:
@@ -28,3 +31,8 @@ class DriveOptions:
                 f"speed must be above 0 and at most {SIMULATOR.top_speed_mph:g} mph, "
                 f"not {self.speed:g}"
             )
+
+
+def require_video_for_saliency(video: storage.PathLike | None, saliency: bool) -> None:
+    if saliency and video is None:
+        raise BcnetError("saliency is drawn on a video; add --video FILE")

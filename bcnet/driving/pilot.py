@@ -30,6 +30,8 @@ class Pilot:
     """The runtime: from 1 to `BATCH_SIZE` uint8 frames to one row of outputs each."""
     name: str = "the model"
     """For messages."""
+    model: "keras.Model | None" = None
+    """The network itself, unless it is an export."""
 
     def predict(self, frames: np.ndarray) -> np.ndarray:
         """RGB uint8 `(n, height, width, 3)` to float32 `(n, outputs)`, with steering first."""
@@ -69,4 +71,4 @@ def _keras_pilot(model: "keras.Model", name: str) -> Pilot:
         return tf.cast(model(tf.cast(frames, tf.float32), training=False), tf.float32)
 
     graph = forward.get_concrete_function(tf.TensorSpec((None, *signature.frame_size, 3), tf.uint8))
-    return Pilot(signature, lambda frames: graph(tf.constant(frames)).numpy(), name)
+    return Pilot(signature, lambda frames: graph(tf.constant(frames)).numpy(), name, model)

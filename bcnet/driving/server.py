@@ -18,6 +18,7 @@ from bcnet.driving import protocol
 from bcnet.driving.conversation import Conversation
 from bcnet.driving.options import DriveOptions
 from bcnet.driving.pilot import ModelLike, Pilot, load_pilot, require_simulator_model
+from bcnet.driving.saliency import Saliency
 from bcnet.driving.video import Video, open_video
 from bcnet.errors import BcnetError
 from bcnet.rig import SIMULATOR
@@ -51,6 +52,7 @@ def drive(
     options = options or DriveOptions()
     pilot = load_pilot(model)
     require_simulator_model(pilot)
+    overlay = Saliency(pilot).overlay if options.saliency else None
 
     async def run(listener: socket.socket, video: Video | None) -> None:
         host, port = listener.getsockname()[:2]
@@ -72,7 +74,10 @@ def drive(
             while not (stop and stop.is_set()):
                 await asyncio.sleep(_STOP_POLL_SECONDS)
 
-    with listen(options) as listener, open_video(options.video, SIMULATOR.frame_size) as video:
+    with (
+        listen(options) as listener,
+        open_video(options.video, SIMULATOR.frame_size, overlay) as video,
+    ):
         asyncio.run(run(listener, video))
     if video:
         notify(video.describe())

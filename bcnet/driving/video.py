@@ -6,7 +6,7 @@ import math
 import os
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import av
 import numpy as np
@@ -14,6 +14,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bcnet import storage
 from bcnet.errors import BcnetError
+
+Overlay = Callable[[np.ndarray], np.ndarray]
 
 _MOST_FRAMES_WAITING = 256
 _TICKS_PER_SECOND = 1000
@@ -32,12 +34,15 @@ _NEEDLE_COLOUR = (0, 255, 0)
 class Video:
     """Made by `open_video`. The file is replaced at the first frame."""
 
-    def __init__(self, path: storage.PathLike, frame_size: tuple[int, int]) -> None:
-        self._path = path
+    def __init__(
+        self, path: storage.PathLike, frame_size: tuple[int, int], overlay: Overlay | None
+    ) -> None:
+        self._path, self._overlay = path, overlay
         self._container = av.open(os.path.abspath(path), "w", "mp4", options=_MP4_OPTIONS)
         self._stream = self._container.add_stream("libx264", rate=30, options=_H264_OPTIONS)
-        self._stream.height, self._stream.width = frame_size
-        self._stream.codec_context.time_base = fractions.Fraction(1, _TICKS_PER_SECOND)
+        codec = self._stream.codec_context
+        codec.height, codec.width = frame_size
+        codec.time_base = fractions.Fraction(1, _TICKS_PER_SECOND)
         self._font = ImageFont.load_default(12)
         self._waiting: queue.Queue[tuple[np.ndarray, float, float] | None] = queue.Queue(
             _MOST_FRAMES_WAITING
@@ -97,7 +102,7 @@ class Video:
                 pass
 
     def _draw(self, frame: np.ndarray, steering: float) -> np.ndarray:
-        image = Image.fromarray(frame)
+        image = Image.fromarray(self._overlay(frame) if self._overlay else frame)
         draw = ImageDraw.Draw(image)
         x, y, length = image.width / 2, image.height - 1, image.height * 0.4
         angle = math.radians(_NEEDLE_DEGREES * min(max(steering, -1), 1))
@@ -111,14 +116,17 @@ class Video:
 
 @contextlib.contextmanager
 def open_video(
-    path: storage.PathLike | None, frame_size: tuple[int, int]
+    path: storage.PathLike | None, frame_size: tuple[int, int], overlay: Overlay | None = None
 ) -> Iterator[Video | None]:
-    """A video that is finished however the block ends, or None for no path."""
+    """A video that is finished however the block ends, or None for no path.
+
+    `overlay` paints each frame, on the encoder's thread.
+    """
     if path is None:
         yield None
         return
     require_video_path(path)
-    with storage.claim(path), contextlib.closing(Video(path, frame_size)) as video:
+    with storage.claim(path), contextlib.closing(Video(path, frame_size, overlay)) as video:
         yield video
 
 
