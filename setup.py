@@ -39,7 +39,16 @@ setup(
         "dali": DALI,
         "export": EXPORT,
         "benchmark": ["torch>=2.8", *DALI],
-        "test": ["hypothesis", "mypy", "pytest", "ruff", "tensorboard", *EXPORT, *DALI],
+        "test": [
+            "hypothesis",
+            "mypy",
+            "playwright",
+            "pytest",
+            "ruff",
+            "tensorboard",
+            *EXPORT,
+            *DALI,
+        ],
     },
     entry_points={"console_scripts": [f"bcnet-{name}=bcnet.cli.{name}:main" for name in COMMANDS]},
 )

@@ -1,14 +1,17 @@
 """`bcnet-eval`: how well models steer, on a recording or on a practice track."""
 
 import argparse
+import contextlib
 import itertools
 import json
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from bcnet import startup
 from bcnet.cli.parser import Parser
 from bcnet.cli.run import run
+from bcnet.driving.options import require_video_for_saliency
 from bcnet.errors import BcnetError
 from bcnet.practice import DIRECTIONS, TRACK_NAMES
 from bcnet.practice.options import LapOptions
@@ -17,8 +20,6 @@ from bcnet.rig import SIMULATOR
 if TYPE_CHECKING:
     from bcnet.driving.pilot import Pilot
     from bcnet.driving.video import Video
-    from bcnet.evaluation import Evaluation
-    from bcnet.evaluation.laps import LapResult
 
 _LAP_FLAGS = ("speed", "direction", "laps")
 
@@ -40,6 +41,8 @@ def main() -> None:
     add("--direction", choices=(*DIRECTIONS, "both"), help=f"(default: {default.direction})")
     add("--laps", type=int, metavar="N", help=f"in each direction (default: {default.laps})")
     add("--video", metavar="FILE", help="write an mp4 of what the model saw and how it steered")
+    add("--saliency", action="store_true", help="show in the video what the network looks at")
+    add("--report", metavar="FILE", help="also write an HTML report")
     add("--json", action="store_true", help="print the scores as JSON")
     run(parser, _evaluate)
 
@@ -48,28 +51,26 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     courses = _courses(arguments)
     if arguments.video is not None and len(arguments.models) > 1:
         raise BcnetError("--video takes one model")
+    require_video_for_saliency(arguments.video, arguments.saliency)
 
-    from bcnet.driving.video import open_video
-    from bcnet.evaluation.comparison import compare_evaluations, compare_laps
+    from bcnet.driving.saliency import require_saliency
+    from bcnet.driving.video import require_video_path
     from bcnet.models.files import require_model_file
+    from bcnet.report.target import claim_report
 
     for path in arguments.models:
         require_model_file(path)
-    with open_video(arguments.video, SIMULATOR.frame_size) as video:
+        if arguments.saliency:
+            require_saliency(path)
+    if arguments.video is not None:
+        require_video_path(arguments.video)
+    with claim_report(arguments.report):
         if courses:
-            laps = _on_track(arguments, courses, video)
-            scores = {
-                name: {"laps": [lap.to_json() for lap in each]} for name, each in laps.items()
-            }
-            texts = {name: "\n".join(lap.describe() for lap in each) for name, each in laps.items()}
-            _print(arguments, scores, texts, compare_laps(laps))
+            _on_track(arguments, courses)
         else:
-            results = _on_data(arguments, video)
-            scores = {name: result.to_json() for name, result in results.items()}
-            texts = {name: result.describe() for name, result in results.items()}
-            _print(arguments, scores, texts, compare_evaluations(results))
-    if video:
-        print(video.describe(), file=sys.stderr if arguments.json else sys.stdout)
+            _on_data(arguments)
+    if arguments.report:
+        _note(arguments, f"Wrote {arguments.report}.")
 
 
 def _courses(arguments: argparse.Namespace) -> list[LapOptions]:
@@ -96,50 +97,84 @@ def _load_pilots(paths: list[str]) -> list["Pilot"]:
     return [load_pilot(path) for path in dict.fromkeys(paths)]
 
 
-def _on_data(arguments: argparse.Namespace, video: "Video | None") -> dict[str, "Evaluation"]:
+@contextlib.contextmanager
+def _filming(arguments: argparse.Namespace, pilot: "Pilot") -> Iterator["Video | None"]:
+    from bcnet.driving.saliency import Saliency
+    from bcnet.driving.video import open_video
+
+    overlay = Saliency(pilot).overlay if arguments.saliency else None
+    with open_video(arguments.video, SIMULATOR.frame_size, overlay) as video:
+        yield video
+    if video:
+        _note(arguments, video.describe())
+
+
+def _on_data(arguments: argparse.Namespace) -> None:
     from bcnet.evaluation import evaluate
+    from bcnet.evaluation.comparison import compare_evaluations
     from bcnet.evaluation.path import why_no_path
     from bcnet.records import read_data
 
     progress = not arguments.quiet
     data = read_data(arguments.inputs, progress=progress)
-    if video and (reason := why_no_path(data)):
+    if arguments.video and (reason := why_no_path(data)):
         raise BcnetError(f"{arguments.video}: there is no replay to film, as {reason}")
-    on_frame = video.add if video else None
-    results = {
-        pilot.name: evaluate(pilot, data, progress, on_frame=on_frame)
-        for pilot in _load_pilots(arguments.models)
-    }
-    for note in data.notes():
-        print(note, file=sys.stderr if arguments.json else sys.stdout)
-    return results
+    pilots = _load_pilots(arguments.models)
+    with _filming(arguments, pilots[0]) as video:
+        film = video.add if video else None
+        results = {pilot.name: evaluate(pilot, data, progress, on_frame=film) for pilot in pilots}
+        for note in data.notes():
+            _note(arguments, note)
+        scores = {name: result.to_json() for name, result in results.items()}
+        texts = {name: result.describe() for name, result in results.items()}
+        _print(arguments, scores, texts, compare_evaluations(results))
+    if arguments.report:
+        from bcnet.report.evaluation import evaluation_page
+
+        evaluation_page(data, pilots, results).write(arguments.report)
 
 
-def _on_track(
-    arguments: argparse.Namespace, courses: list[LapOptions], video: "Video | None"
-) -> dict[str, list["LapResult"]]:
+def _on_track(arguments: argparse.Namespace, courses: list[LapOptions]) -> None:
     from bcnet.driving.pilot import require_simulator_model
+    from bcnet.evaluation.comparison import compare_laps
     from bcnet.evaluation.laps import FRAMES_PER_SECOND, drive_laps
 
-    pilots = _load_pilots(arguments.models)
+    pilots, progress = _load_pilots(arguments.models), not arguments.quiet
     for pilot in pilots:
         require_simulator_model(pilot)
     clock = itertools.count(step=1 / FRAMES_PER_SECOND)
-    film = (lambda frame, steering: video.add(frame, steering, next(clock))) if video else None
-    return {
-        pilot.name: [drive_laps(pilot.predict, each, film, not arguments.quiet) for each in courses]
-        for pilot in pilots
-    }
+    with _filming(arguments, pilots[0]) as video:
+        film = (lambda frame, steering: video.add(frame, steering, next(clock))) if video else None
+        laps = {
+            pilot.name: [drive_laps(pilot.predict, each, film, progress) for each in courses]
+            for pilot in pilots
+        }
+        scores = {name: {"laps": [lap.to_json() for lap in each]} for name, each in laps.items()}
+        texts = {name: "\n".join(lap.describe() for lap in each) for name, each in laps.items()}
+        _print(arguments, scores, texts, compare_laps(laps))
+    if arguments.report:
+        from bcnet.report.laps import laps_page
+
+        laps_page(pilots, laps).write(arguments.report)
+
+
+def _note(arguments: argparse.Namespace, line: str) -> None:
+    print(line, file=sys.stderr if arguments.json else sys.stdout)
 
 
 def _print(
-    arguments: argparse.Namespace, scores: dict[str, Any], texts: dict[str, str], comparison: str
+    arguments: argparse.Namespace,
+    scores: dict[str, Any],
+    texts: dict[str, str],
+    table: list[list[str]],
 ) -> None:
+    from bcnet.evaluation.table import format_table
+
     if arguments.json:
         listed = [{"model": name, **each} for name, each in scores.items()]
         print(json.dumps(listed if len(arguments.models) > 1 else listed[0], indent=2))
     elif len(texts) > 1:
-        print(*(f"{name}\n{text}" for name, text in texts.items()), comparison, sep="\n\n")
+        print(*(f"{name}\n{text}" for name, text in texts.items()), format_table(table), sep="\n\n")
     else:
         print(*texts.values())
 

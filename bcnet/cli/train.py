@@ -36,6 +36,7 @@ def make_parser() -> Parser:
         help="a .keras or .h5 file (default: model.keras, or practice.keras with no -i)",
     )
     parser.add_argument("-b", "--base-model", metavar="MODEL", help="a saved model to fine-tune")
+    parser.add_argument("--report", metavar="FILE", help="also write an HTML report")
     for field in dataclasses.fields(TrainOptions):
         names = [*_SHORT_NAMES.get(field.name, []), "--" + field.name.replace("_", "-")]
         parser.add_argument(*names, dest=field.name, default=field.default, **_flag(field))
@@ -76,31 +77,59 @@ def options_from(arguments: argparse.Namespace) -> TrainOptions:
 def _train(arguments: argparse.Namespace) -> None:
     options, progress = options_from(arguments), not arguments.quiet
     output = arguments.output or ("model.keras" if arguments.inputs else "practice.keras")
+    from bcnet.report.target import claim_report
     from bcnet.training.job import train
+    from bcnet.training.tf_config import read_tf_config
 
-    inputs = arguments.inputs
-    if not inputs:
-        from bcnet.practice.default import default_recording
+    is_chief = read_tf_config().worker == 0
+    with claim_report(arguments.report if is_chief else None):
+        inputs = arguments.inputs
+        if not inputs:
+            from bcnet.practice.default import default_recording
 
-        print(_PRACTICE_NOTICE, flush=True)
-        inputs = default_recording(progress=progress)
-    result = train(
-        inputs,
-        output,
-        options,
-        validation=arguments.validation,
-        base_model=arguments.base_model,
-        progress=progress,
-    )
-    if not result.is_chief:
-        return
-    print(result.describe(), flush=True)
+            _check_paths(arguments, output, options, is_chief)
+            print(_PRACTICE_NOTICE, flush=True)
+            inputs = default_recording(progress=progress)
+        result = train(
+            inputs,
+            output,
+            options,
+            validation=arguments.validation,
+            base_model=arguments.base_model,
+            progress=progress,
+        )
+        if not is_chief:
+            return
+        print(result.describe(), flush=True)
+        if arguments.report:
+            from bcnet.report.training import training_page
+
+            training_page(result).write(arguments.report)
+            print(f"Wrote {arguments.report}.", flush=True)
     if not arguments.inputs:
         from bcnet.driving.pilot import load_pilot
         from bcnet.evaluation.laps import drive_laps
 
         print(drive_laps(load_pilot(output).predict, progress=progress).describe())
         print("That was the practice track. For the simulator or a car, add -i your_recording.")
+
+
+def _check_paths(
+    arguments: argparse.Namespace, output: str, options: TrainOptions, is_chief: bool
+) -> None:
+    """Refuse what `train` would, without first waiting for the practice track to be recorded."""
+    from bcnet.models.files import require_model_file, require_suffix
+    from bcnet.records.sources import find_sources
+    from bcnet.training.result import claim_outputs
+
+    require_suffix(output)
+    if arguments.base_model:
+        require_model_file(arguments.base_model)
+    if arguments.validation:
+        find_sources(arguments.validation)
+    if is_chief:
+        with claim_outputs(output, options):
+            pass
 
 
 def main() -> None:

@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from bcnet.evaluation.laps import LapResult
 from bcnet.evaluation.recording import Evaluation
-from bcnet.evaluation.table import format_table
 
 
-def compare_evaluations(evaluations: Mapping[str, Evaluation]) -> str:
-    """One line for each model, by name, on the same data."""
+def compare_evaluations(evaluations: Mapping[str, Evaluation]) -> list[list[str]]:
+    """Headings, then a row for each model, by name, on the same data."""
     first = next(iter(evaluations.values()))
     table = [["Model", "MSE", "MAE", "collapsed", "strays", "autonomy", "mean offset"]]
     for name, evaluation in evaluations.items():
@@ -21,11 +20,11 @@ def compare_evaluations(evaluations: Mapping[str, Evaluation]) -> str:
         )
         table.append([name, f"{offline.mse:.4f}", f"{offline.mae:.4f}", collapsed, *driven])
     straight = f"{first.offline.straight_mse:.4f}", f"{first.offline.straight_mae:.4f}"
-    return format_table([*table, ["always 0", *straight, *[""] * 4]])
+    return [*table, ["always 0", *straight, *[""] * 4]]
 
 
-def compare_laps(attempts: Mapping[str, Sequence[LapResult]]) -> str:
-    """One line for each attempt of each model, by name."""
+def compare_laps(attempts: Mapping[str, Sequence[LapResult]]) -> list[list[str]]:
+    """Headings, then a row for each attempt of each model, by name."""
     table = [["Model", "direction", "completion", "mean offset", "max offset", "sway"]]
     table += [
         [
@@ -39,4 +38,4 @@ def compare_laps(attempts: Mapping[str, Sequence[LapResult]]) -> str:
         for name, results in attempts.items()
         for result in results
     ]
-    return format_table(table)
+    return table

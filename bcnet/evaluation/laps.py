@@ -1,16 +1,20 @@
 """Laps of a practice track with a model at the wheel."""
 
 import io
+import math
 from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
 
+from bcnet.practice.car import Car
 from bcnet.practice.lap import FRAMES_PER_SECOND, STEPS_PER_FRAME, Lap, LapResult
 from bcnet.practice.options import LapOptions
+from bcnet.practice.renderer import load_renderer
+from bcnet.practice.track import Place, load_track
 from bcnet.progress import progress_bar
 
-__all__ = ["FRAMES_PER_SECOND", "LapOptions", "LapResult", "drive_laps"]
+__all__ = ["FRAMES_PER_SECOND", "LapOptions", "LapResult", "car_at", "drive_laps", "seen_at"]
 
 
 def drive_laps(
@@ -39,3 +43,18 @@ def drive_laps(
                 on_frame(frame, steering)
             bar.update(lap.whole_metres - bar.n)
     return lap.result()
+
+
+def car_at(result: LapResult, sample: int) -> Car:
+    """The car at one of an attempt's samples. It points the way that it was moving."""
+    around = [max(sample - 1, 0), min(sample + 1, len(result.distance) - 1)]
+    angle = math.atan2(np.diff(result.offset[around])[0], np.diff(result.distance[around])[0])
+    track = load_track(result.options.track, result.options.direction)
+    return track.car_at(Place(result.distance[sample], result.offset[sample], angle))
+
+
+def seen_at(result: LapResult, sample: int) -> np.ndarray:
+    """What the car saw there, rendered again so that an attempt need keep no frames."""
+    return np.array(
+        load_renderer(result.options.track).image(car_at(result, sample)).convert("RGB")
+    )

@@ -57,7 +57,8 @@ class Offline(Errors):
         varied = np.ptp(self.recorded) > 0
         return bool(varied and self.predicted.std() < _COLLAPSED_SPREAD * self.recorded.std())
 
-    def describe(self) -> str:
+    def table(self) -> list[list[str]]:
+        """The errors as text, under a row of headings."""
         rows = {"all": self, **self.by_range}
         if self.throttle:
             rows["throttle"] = self.throttle
@@ -66,13 +67,16 @@ class Offline(Errors):
         for name, errors in rows.items():
             figures = errors.mse, errors.straight_mse, errors.mae, errors.straight_mae
             table.append([f"  {name}", f"{errors.frames:,}", *(f"{x:.4f}" for x in figures)])
+        return table
+
+    def describe(self) -> str:
         spread = f"{self.predicted.std():.4f}, and the driver's by {self.recorded.std():.4f}"
         verdict = (
             f"The model has collapsed to a constant, about {self.predicted.mean():.3f}: its"
             if self.collapsed
             else "The model's"
         )
-        return f"{format_table(table)}\n{verdict} steering varies by {spread}."
+        return f"{format_table(self.table())}\n{verdict} steering varies by {spread}."
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(Errors)} | {

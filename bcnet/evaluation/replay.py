@@ -10,6 +10,7 @@ import numpy as np
 from bcnet.driving.pilot import Pilot
 from bcnet.evaluation.offline import predict_finite
 from bcnet.evaluation.path import STRAY_METRES, VirtualCar, step_seconds
+from bcnet.evaluation.peaks import peaks
 from bcnet.evaluation.warp import Warp
 from bcnet.progress import progress_bar
 from bcnet.records import Data
@@ -19,9 +20,9 @@ OnFrame = Callable[[np.ndarray, float, float], object]
 
 # What a person needs to take over and hand back, after Bojarski et al. (2016).
 SECONDS_PER_STRAY = 6.0
+SAME_MOMENT_SECONDS = 3.0
 
 _WORST_LISTED = 5
-_SAME_MOMENT_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,13 @@ class Moment:
     """Metres to the right of the path."""
     strayed: bool
 
-    def describe(self) -> str:
+    @property
+    def what(self) -> str:
         side = "right" if self.offset > 0 else "left"
-        where = f"strayed {side}" if self.strayed else f"{abs(self.offset):.2f} m {side}"
-        return f"{where:13}  row {self.row:<6} {self.frame}"
+        return f"strayed {side}" if self.strayed else f"{abs(self.offset):.2f} m {side}"
+
+    def describe(self) -> str:
+        return f"{self.what:13}  row {self.row:<6} {self.frame}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,17 +143,8 @@ def _view_from(car: VirtualCar, data: Data, row: int, rig: Rig, warp: Warp) -> n
 def _worst_moments(
     data: Data, offsets: np.ndarray, strayed: np.ndarray, clock: np.ndarray
 ) -> tuple[Moment, ...]:
-    rows = np.flatnonzero(strayed).tolist()
-    candidates = np.abs(offsets)
-
-    def exclude_around(row: int) -> None:
-        candidates[np.abs(clock - clock[row]) < _SAME_MOMENT_SECONDS] = np.nan
-
-    for row in rows[:_WORST_LISTED]:
-        exclude_around(row)
-    while len(rows) < _WORST_LISTED and np.isfinite(candidates).any():
-        rows.append(int(np.nanargmax(candidates)))
-        exclude_around(rows[-1])
+    strays = np.flatnonzero(strayed).tolist()
+    rows = peaks(offsets, clock, apart=SAME_MOMENT_SECONDS, count=_WORST_LISTED, taken=strays)
     names = data.names()[:, CENTER]
     return tuple(
         Moment(

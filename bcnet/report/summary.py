@@ -72,16 +72,17 @@ class Summary:
         """The time driven, in the drives that have a clock."""
         return float(np.nansum([drive.seconds for drive in self.drives]))
 
-    def describe(self) -> str:
+    def facts(self) -> dict[str, list[str]]:
+        """Lines of text by title, without the list of damage."""
         images = ", ".join(f"{count:,} {camera}" for camera, count in self.images.items() if count)
         left, straight, right = self.balance
         speed = "not recorded"
         if self.speed:
             speed = f"{_describe_spread(self.speed, '.1f')} mph; {self.parked_frames:,} parked"
         lost_rows = sum(entry.whole_row for entry in self.damage)
-        lost = f"{_count(lost_rows, 'row')}, {_count(len(self.damage) - lost_rows, 'side image')}"
+        lost = f"{counted(lost_rows, 'row')}, {counted(len(self.damage) - lost_rows, 'side image')}"
         left_out = ", ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
-        sections = {
+        return {
             "Recordings": [f"{source} ({kind})" for source, kind in self.sources.items()],
             "Not read": self.passed_over,
             "Frames": [f"{self.frames:,}"],
@@ -92,10 +93,13 @@ class Summary:
             "Steering": [f"{_describe_spread(self.steering, '.3f')} ({self.steering_unit})"],
             "Balance": [f"{left:.0%} left, {straight:.0%} straight, {right:.0%} right"],
             "Left out": [left_out] if left_out else [],
-            "Duplicates": [_count(self.duplicates, "frame")] if self.duplicates else [],
-            "Damage": [f"skipped {lost}" if self.damage else "none"]
-            + [f"{entry.place}: {entry.cause}" for entry in self.damage],
+            "Duplicates": [counted(self.duplicates, "frame")] if self.duplicates else [],
+            "Damage": [f"skipped {lost}" if self.damage else "none"],
         }
+
+    def describe(self) -> str:
+        sections = self.facts()
+        sections["Damage"] += [f"{entry.place}: {entry.cause}" for entry in self.damage]
         return "\n".join(
             f"{'' if index else title:<12}{line}"
             for title, lines in sections.items()
@@ -104,7 +108,7 @@ class Summary:
 
     def _describe_drives(self) -> list[str]:
         lines = [
-            f"{number}: {_count(drive.frames, 'frame')}, {_describe_duration(drive.seconds)}"
+            f"{number}: {counted(drive.frames, 'frame')}, {_describe_duration(drive.seconds)}"
             + (f", in {drive.source}" if len(self.sources) > 1 else "")
             for number, drive in enumerate(self.drives[:_DRIVES_LISTED], 1)
         ]
@@ -165,7 +169,7 @@ def _describe_duration(seconds: float) -> str:
     return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
-def _count(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 

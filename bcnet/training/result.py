@@ -1,5 +1,6 @@
 """What a finished run knows, and the files that it writes beside the model."""
 
+import contextlib
 import dataclasses
 import importlib
 import io
@@ -7,12 +8,18 @@ import json
 import os
 import pickle
 import platform
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bcnet import storage
 from bcnet.options import TrainOptions
 from bcnet.pipeline.examples import Selection
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LOSS_LABELS = {"loss": "training (augmented)", "val_loss": "validation"}
 
 _INPUT_BOUND_SHARE = 0.1
 
@@ -108,17 +115,32 @@ def companions(output: str, options: TrainOptions) -> list[str]:
     return [os.path.splitext(output)[0] + suffix for suffix in suffixes]
 
 
+@contextlib.contextmanager
+def claim_outputs(output: str, options: TrainOptions) -> Iterator[None]:
+    """`storage.claim` for everything that a run writes."""
+    folders = filter(None, (options.tensorboard, options.profile))
+    logs = [os.path.join(folder, "logs") for folder in folders]
+    with contextlib.ExitStack() as stack:
+        for path in (output, f"{output}.checkpoint", *companions(output, options), *logs):
+            stack.enter_context(storage.claim(path))
+        yield
+
+
+def draw_losses(axes: "Axes", history: dict[str, list[float]]) -> None:
+    for name, label in LOSS_LABELS.items():
+        if name in history:
+            axes.plot(range(1, len(history[name]) + 1), history[name], marker="o", label=label)
+    axes.set(xlabel="epoch", ylabel="mean squared error", ylim=(0, None))
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+
+
 def plot_losses(history: dict[str, list[float]]) -> bytes:
     """The loss curves as a PNG."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for name, label in (("loss", "training (augmented)"), ("val_loss", "validation")):
-        if name in history:
-            axes.plot(range(1, len(history[name]) + 1), history[name], marker="o", label=label)
-    axes.set(xlabel="epoch", ylabel="mean squared error", ylim=(0, None))
-    axes.locator_params(axis="x", integer=True)
+    draw_losses(axes, history)
     axes.legend()
     picture = io.BytesIO()
     figure.savefig(picture, format="png")

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from tests.driving.support import exchange, picture, play, save_small_model, simulator, telemetry
+from tests.report.support import shows_saliency
 from tests.support import assert_refused, bcnet, command_line, environment
 
 
@@ -53,14 +54,21 @@ def test_steers_as_keras_does_and_finishes_the_video(saved, tmp_path, ending):
     assert np.abs(play(tmp_path / "drive.mp4")[0] - frames).mean() < 15
 
 
-def test_the_video_survives_a_kill(saved, tmp_path):
+def test_the_video_shows_saliency_and_survives_a_kill(saved, tmp_path):
     video = tmp_path / "drive.mp4"
-    with running(saved[0], "--video", video) as (_, port), simulator(port) as connection:
-        for seed in range(40):
+    with (
+        running(saved[0], "--video", video, "--saliency") as (_, port),
+        simulator(port) as connection,
+    ):
+        for seed in range(1000):
             exchange(connection, telemetry(picture(seed)))
+            if video.exists() and video.read_bytes().count(b"moof") > 1:  # a whole fragment
+                break
             time.sleep(0.04)
     with av.open(video) as container:
-        assert next(container.decode(video=0)).width == 320
+        frame = next(container.decode(video=0)).to_ndarray(format="rgb24")
+    assert frame.shape == (160, 320, 3) and shows_saliency(frame)
+    assert not shows_saliency(np.array(Image.open(io.BytesIO(picture(0)))) * 0.75)
 
 
 def test_a_port_in_use_is_one_line(saved):
@@ -71,6 +79,10 @@ def test_a_port_in_use_is_one_line(saved):
 
 def test_mistakes_are_one_line(saved, tmp_path):
     assert_refused(bcnet("drive", tmp_path / "absent.keras"), "absent.keras")
+    export = tmp_path / "model.onnx"
+    export.touch()
+    assert_refused(bcnet("drive", export, "--saliency"), "add --video")
+    assert_refused(bcnet("drive", export, "--saliency", "--video", tmp_path / "v.mp4"), "gradients")
     for flag, value, word in [
         ("--speed", "nan", "speed"),
         ("--port", 70_000, "port"),

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.driving.support import play, save_small_model
+from tests.report.support import shows_saliency, text_of
 from tests.support import assert_refused, bcnet, write_recording
 
 
@@ -25,8 +26,11 @@ def test_scores_a_recording_as_json_and_films_the_replay(models, tmp_path):
 
 
 def test_compares_models_on_a_recording(models, tmp_path):
-    result = bcnet("eval", *models, "-i", write_recording(tmp_path / "drive", 10))
-    heading, first, second, straight = result.stdout.splitlines()[-4:]
+    recording, report = write_recording(tmp_path / "drive", 10), tmp_path / "report.html"
+    result = bcnet("eval", *models, "-i", recording, "--report", report)
+    heading, first, second, straight, wrote = result.stdout.splitlines()[-5:]
+    assert wrote == f"Wrote {report}."
+    assert "The best of 2 models" in text_of(report) and "Pink marks" in text_of(report)
     assert "strays" in heading and straight.startswith("always 0")
     assert [first.split()[0], second.split()[0]] == list(map(str, models))
     assert first.split()[1] != second.split()[1]
@@ -34,11 +38,14 @@ def test_compares_models_on_a_recording(models, tmp_path):
 
 def test_an_untrained_network_leaves_the_track_both_ways(models, tmp_path):
     flags = "--track", "mountain", "--direction", "both", "--speed", 25, "--json"
-    result = bcnet("eval", models[0], *flags, "--video", tmp_path / "v.mp4")
+    files = "--video", tmp_path / "v.mp4", "--saliency", "--report", tmp_path / "report.html"
+    result = bcnet("eval", models[0], *flags, *files)
     laps = json.loads(result.stdout)["laps"]
     assert [(lap["direction"], lap["speed"]) for lap in laps] == [("forward", 25), ("reverse", 25)]
     assert max(lap["completion"] for lap in laps) < 0.5
-    assert len(play(tmp_path / "v.mp4")[0]) > 10
+    frames, _ = play(tmp_path / "v.mp4")
+    assert len(frames) > 10 and shows_saliency(frames[0])
+    assert "Driving reverse" in text_of(tmp_path / "report.html")
 
 
 def test_mistakes_are_one_line(models, tmp_path):
@@ -51,7 +58,12 @@ def test_mistakes_are_one_line(models, tmp_path):
         (("-i", tmp_path / "absent"), "absent"),
         (("-i", unknown_rig, *video), "no replay"),
         (("--track", "lake", "--laps", 0), "laps"),
+        (("--track", "lake", "--saliency"), "add --video"),
+        (("--track", "lake", "--report", models[1]), ".html"),
         ((models[1], "--track", "lake", *video), "one model"),
         ((tmp_path / "absent.keras", "--track", "lake"), "absent.keras"),
     ]:
         assert_refused(bcnet("eval", models[0], *arguments), word)
+    export = tmp_path / "model.tflite"
+    export.touch()
+    assert_refused(bcnet("eval", export, "--track", "lake", *video, "--saliency"), "no gradients")

@@ -6,6 +6,7 @@ import pytest
 from bcnet.errors import BcnetError
 from bcnet.records import convert, read_data
 from bcnet.report.summary import summarise, write_csv
+from tests.report.support import text_of
 from tests.support import assert_refused, bcnet, shared, write_recording
 
 
@@ -88,3 +89,18 @@ def test_help_loads_no_numpy():
     result = bcnet("inspect", "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "--csv" in result.stdout
     assert "numpy" not in result.stderr
+
+
+def test_writes_a_report_beside_the_csv_without_tensorflow(tmp_path):
+    recording, report = write_recording(tmp_path / "drive", 5), tmp_path / "report.html"
+    flags = "--csv", "--report", report, "--verbose"
+    result = bcnet("inspect", recording, *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert result.stdout == as_csv(recording)
+    assert "What to do next" in text_of(report)
+    assert "matplotlib" in result.stderr and "tensorflow" not in result.stderr
+
+
+def test_the_reports_path_is_refused_before_the_data_is_read(tmp_path):
+    page = tmp_path / "mine.html"
+    page.write_text("mine")
+    assert_refused(bcnet("inspect", tmp_path / "absent", "--report", page), page, "no bcnet report")
