@@ -86,9 +86,12 @@ def _deserialise(content: bytes, place: str) -> "keras.Model":
         architecture.pop("compile_config", None)
         _refuse_code(architecture, place)
         with tempfile.TemporaryDirectory() as folder:
-            # Keras loads the very bytes that were checked.
+            # Keras loads a copy of what was checked, which nobody can swap meanwhile.
             copy = Path(folder, "model" + suffix)
             copy.write_bytes(content)
+            if not archive and _add_input_layer(architecture):
+                with h5py.File(copy, "r+") as file:
+                    file.attrs["model_config"] = json.dumps(architecture)
             model = keras.saving.load_model(copy, compile=False, safe_mode=True)
     except BcnetError:
         raise
@@ -96,6 +99,18 @@ def _deserialise(content: bytes, place: str) -> "keras.Model":
         raise BcnetError(f"{place}: not a whole Keras model ({first_line(error)})") from None
     Signature.of(model, place)
     return model
+
+
+def _add_input_layer(architecture: Any) -> bool:
+    """Keras 2 put a Sequential model's input shape on its first layer; Keras 3 misreads that."""
+    if isinstance(architecture["config"], list):  # as Keras 2.0 wrote it
+        architecture["config"] = {"name": "sequential", "layers": architecture["config"]}
+    layers = architecture["config"]["layers"]
+    if layers[0]["class_name"] == "InputLayer" or "batch_input_shape" not in layers[0]["config"]:
+        return False
+    shape = layers[0]["config"].pop("batch_input_shape")
+    layers.insert(0, {"class_name": "InputLayer", "config": {"batch_input_shape": shape}})
+    return True
 
 
 def _refuse_other_files(weights: Any, place: str) -> None:

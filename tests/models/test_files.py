@@ -88,6 +88,24 @@ def test_a_users_compiled_sequential_model_loads(path):
     np.testing.assert_array_equal(load_model(path)(FRAMES), model(FRAMES))
 
 
+@pytest.mark.parametrize("version", ["2.0.9", "2.2.4"])
+def test_a_keras_2_sequential_model_loads(tmp_path, version):
+    crop = {"name": "crop", "batch_input_shape": [None, 8, 8, 3], "cropping": [[2, 0], [0, 0]]}
+    stack = [
+        {"class_name": "Cropping2D", "config": crop},
+        {"class_name": "Flatten", "config": {"name": "flatten"}},
+        {"class_name": "Dense", "config": {"name": "sum", "units": 1, "use_bias": False}},
+    ]
+    config = stack if version == "2.0.9" else {"name": "old", "layers": stack}
+    with h5py.File(tmp_path / "old.h5", "w") as file:
+        file.attrs["model_config"] = json.dumps({"class_name": "Sequential", "config": config})
+        file["model_weights/sum/kernel:0"] = np.ones((6 * 8 * 3, 1), "float32")
+        file["model_weights"].attrs.update(layer_names=["sum"], keras_version=version)
+        file["model_weights/sum"].attrs["weight_names"] = ["kernel:0"]
+    sums = load_model(tmp_path / "old.h5")(FRAMES)[:, 0]
+    np.testing.assert_allclose(sums, FRAMES[:, 2:].sum(axis=(1, 2, 3)), rtol=1e-5)
+
+
 def test_arithmetic_and_slices_are_not_code(tmp_path):
     model = network(lambda frames: frames[:, 2:6, ...] / 255 - 0.5)
     model.save(tmp_path / "model.keras")
