@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from bcnet import rig
+from bcnet.errors import BcnetError
 from bcnet.logs import text
 from bcnet.logs.builder import LogBuilder
 from bcnet.logs.clock import parse_time
@@ -23,6 +24,9 @@ def is_log(path: Path) -> bool:
 
 
 def read(path: Path) -> Log:
+    start = text.first_lines(path)
+    if all(map(_is_title, start)) and not all(map(text.is_filler, start)):
+        raise BcnetError(f"{path}: {text.NO_IMAGE_NAMED}")
     log = LogBuilder(path, DATA_TXT, rig.DEGREES, text.count_lines(path))
     above: list[tuple[str, ...]] = []
     for block in text.read_blocks(path):

@@ -85,9 +85,7 @@ def _find_start(path: Path, lines: list[str]) -> tuple[Layout, int]:
         return layouts.from_rows([lines[i] for i in rows[:_ROWS_TO_TELL_THE_LAYOUT]]), rows[0]
     if all(map(text.is_filler, lines)):
         raise BcnetError(f"{path}: the log is empty")
-    raise BcnetError(
-        f"{path}: not a driving log, or not saved as UTF-8: none of its first lines names an image"
-    )
+    raise BcnetError(f"{path}: {text.NO_IMAGE_NAMED}")
 
 
 def _read_header(place: str, line: str) -> Layout | None:

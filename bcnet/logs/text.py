@@ -12,6 +12,7 @@ from bcnet import limits
 from bcnet.errors import BcnetError
 
 CUT_SHORT = "the row is cut short"
+NO_IMAGE_NAMED = "not a driving log, or not saved as UTF-8: none of its first lines names an image"
 
 _BLOCK_CHARACTERS = 2**18
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")

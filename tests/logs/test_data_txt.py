@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from bcnet import rig
+from bcnet.errors import BcnetError
 from tests.logs.support import joined, read
 
 PLAIN = ["0.jpg 0.000000", "1.jpg 11.700000", "2.jpg -159.930000"]
@@ -46,3 +47,8 @@ def test_a_last_row_cut_short_is_named(tmp_path, lines, last):
     log = read(tmp_path, joined(lines) + last, "data.txt")
     assert len(log.rows) == 3
     assert [damage.place for damage in log.damage] == [f"{log.path}:4"]
+
+
+def test_text_that_names_no_image_is_not_called_empty(tmp_path):
+    with pytest.raises(BcnetError, match="not saved as UTF-8"):
+        read(tmp_path, "0.jpg 1.5\n1.jpg 2.5\n".encode("utf-16"), "data.txt")
