@@ -8,7 +8,7 @@ from bcnet.driving.pilot import Pilot
 from bcnet.driving.runtimes import export_format
 from bcnet.errors import BcnetError
 
-NO_SALIENCY = "an export has no gradients to show what it looks at; give its .keras or .h5 file"
+_OF_EXPORTS = "an export has no gradients to show what it looks at; give its .keras or .h5 file"
 
 _BLUR_SHARE_OF_WIDTH = 0.008
 _GLOW = np.array([255, 0, 200])  # no road is this colour
@@ -18,7 +18,7 @@ _DIMMING = 0.75
 def require_saliency(path: storage.PathLike) -> None:
     """Refuse an export before any runtime is imported."""
     if export_format(path):
-        raise BcnetError(f"{path}: {NO_SALIENCY}")
+        raise BcnetError(f"{path}: {_OF_EXPORTS}")
 
 
 class Saliency:
@@ -26,7 +26,7 @@ class Saliency:
 
     def __init__(self, pilot: Pilot) -> None:
         if (model := pilot.model) is None:
-            raise BcnetError(f"{pilot.name}: {NO_SALIENCY}")
+            raise BcnetError(f"{pilot.name}: {_OF_EXPORTS}")
         import tensorflow as tf
 
         @tf.function(autograph=False)
@@ -36,9 +36,13 @@ class Saliency:
             (gradient,) = tf.gradients(steering, pixels, unconnected_gradients="zero")
             return tf.reduce_sum(tf.abs(gradient[0]), axis=-1)
 
-        graph = sensitivity.get_concrete_function(
-            tf.TensorSpec((*pilot.signature.frame_size, 3), tf.uint8)
-        )
+        frame = tf.TensorSpec((*pilot.signature.frame_size, 3), tf.uint8)
+        try:
+            graph = sensitivity.get_concrete_function(frame)
+        except LookupError:
+            raise BcnetError(
+                f"{pilot.name}: one of its layers has no gradients to show what it looks at"
+            ) from None
         self._sensitivity = lambda frame: graph(tf.constant(frame)).numpy()
 
     def map(self, frame: np.ndarray) -> np.ndarray:

@@ -114,16 +114,24 @@ def _examples(selection: Selection, options: DataOptions, view: View) -> list[Se
         picture(step.pixels, step.name, label(step.steering))
         for step in illustration.steps(frame, steering, unit, view, options)
     ]
-    explanation = (
-        f"The network sees rows {view.top} to {view.bottom}, with smoothed steering as the label. "
-        f"Each epoch moves an image sideways by up to {counted(options.shift or 0, 'pixel')} and "
-        f"changes its brightness by up to {options.lighting:.0%}. This shows the most of both."
-    )
     introduction = f"{Timeline(data).image_name(row)}, with {recorded}. {sides}"
     return [
         Section("Cameras", [Text(introduction), Gallery(cameras, 3)]),
-        Section("From frame to example", [Text(explanation), Gallery(steps, 4)]),
+        Section("From frame to example", [Text(_explain(options, view)), Gallery(steps, 4)]),
     ]
+
+
+def _explain(options: DataOptions, view: View) -> str:
+    changes = {
+        f"moves it sideways by up to {counted(options.shift or 0, 'pixel')}": options.shift,
+        f"changes its brightness by up to {options.lighting:.0%}": options.lighting,
+    }
+    made = " and ".join(change for change, amount in changes.items() if amount)
+    return (
+        "The label is the smoothed steering. " * bool(options.smoothing)
+        + f"The network sees rows {view.top} to {view.bottom} of an image."
+        + f" Each epoch {made}, at random; this is the extreme." * bool(made)
+    )
 
 
 def _dropped(data: Data, summary: Summary, selection: Selection | None) -> list[Block]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from bcnet.errors import BcnetError
 from bcnet.pipeline.examples import Selection
-from bcnet.report.page import BAD, GOOD, WARNING, Finding, Verdict
 from bcnet.report.summary import Summary, counted
+from bcnet.report.verdict import BAD, GOOD, WARNING, Finding, Verdict
 
 _HEADLINES = {
     GOOD: "This data is ready to train on.",

@@ -7,12 +7,13 @@ from bcnet.evaluation.offline import Offline
 from bcnet.evaluation.path import STRAY_METRES
 from bcnet.evaluation.replay import Replay
 from bcnet.report.moments import MOMENTS_SHOWN, name_the_best
-from bcnet.report.page import BAD, GOOD, WARNING, Finding, Verdict
 from bcnet.report.summary import counted
 from bcnet.report.timeline import Timeline
+from bcnet.report.verdict import BAD, GOOD, WARNING, Finding, Verdict
 
 # Below this, recoveries at a few places will not be enough.
 _MENDABLE_AUTONOMY = 0.5
+_TELLING_SECONDS = 30
 _MORE_DATA = "Record more laps in both directions, and train for longer."
 
 
@@ -37,9 +38,9 @@ def evaluation_verdict(results: Mapping[str, Evaluation], timeline: Timeline) ->
         statement = f"Its driving is untested, as {results[name].no_replay_reason}."
         advice = "Try it slowly on the car, and record recoveries wherever it leaves the road."
         findings = [accuracy, Finding(WARNING, statement, advice * (accuracy.level == GOOD))]
-        outcome = (
-            "follows the driver" if accuracy.level == GOOD else "does no better than not steering"
-        )
+        outcome = "does no better than never steering"
+        if accuracy.level == GOOD:
+            outcome = f"beats never steering by {1 - offline.mse / offline.straight_mse:.0%}"
     if offline.collapsed:
         outcome = "gives nearly the same answer to every frame"
     return Verdict(f"{name_the_best(name, len(results))} {outcome}.", findings)
@@ -61,6 +62,9 @@ def _accuracy(offline: Offline, keeps_to_the_path: bool) -> Finding:
 
 def _driving(replay: Replay, timeline: Timeline) -> Finding:
     driven = f"In a replay of {replay.seconds:,.0f} s"
+    if not replay.strays and replay.seconds < _TELLING_SECONDS:
+        statement = f"{driven} the car did not stray, but that is too short to tell."
+        return Finding(WARNING, statement, "Score it on a whole lap that it was not trained on.")
     if not replay.strays:
         return Finding(
             GOOD,

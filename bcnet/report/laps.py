@@ -11,22 +11,12 @@ from bcnet.evaluation.peaks import peaks
 from bcnet.practice.track import load_track
 from bcnet.report import charts, moments
 from bcnet.report.moments import Entrant, Scene
-from bcnet.report.page import (
-    BAD,
-    GOOD,
-    WARNING,
-    Block,
-    Chart,
-    Finding,
-    Page,
-    Section,
-    Table,
-    Text,
-    Verdict,
-)
+from bcnet.report.page import Block, Chart, Page, Section, Table, Text
+from bcnet.report.verdict import BAD, GOOD, WARNING, Finding, Verdict
 
 _SAME_PLACE_METRES = 40
 _MOMENTS_EACH_WAY = 4
+_NOTABLE_SHARE_OF_WORST = 0.25
 _CLOSE_SHARE_OF_ROOM = 0.7
 
 
@@ -114,9 +104,9 @@ def _map(attempts: Mapping[Entrant, LapResult]) -> Chart:
 
 
 def _worst(attempt: LapResult) -> list[int]:
-    return peaks(
-        attempt.offset, attempt.distance, apart=_SAME_PLACE_METRES, count=_MOMENTS_EACH_WAY
-    )
+    notable = np.abs(attempt.offset) >= _NOTABLE_SHARE_OF_WORST * attempt.max_offset
+    offsets = np.where(notable, attempt.offset, np.nan)
+    return peaks(offsets, attempt.distance, apart=_SAME_PLACE_METRES, count=_MOMENTS_EACH_WAY)
 
 
 def _scene(attempt: LapResult, sample: int) -> Scene:
@@ -124,6 +114,6 @@ def _scene(attempt: LapResult, sample: int) -> Scene:
     return Scene(
         seen_at(attempt, sample),
         f"At {attempt.distance[sample]:,.0f} m, {attempt.options.direction}",
-        f"{abs(offset):.2f} m {'right' if offset > 0 else 'left'} of the centre, "
+        f"{abs(offset):.2f} m {'right' if offset > 0 else 'left'} of the centre\n"
         f"steering {attempt.steering[sample]:+.3f}",
     )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bcnet.driving.pilot import Pilot
-from bcnet.driving.saliency import NO_SALIENCY, Saliency
+from bcnet.driving.saliency import Saliency
+from bcnet.errors import BcnetError
 from bcnet.report import charts
 from bcnet.report.page import Block, Gallery, Section, Text
 from bcnet.report.pictures import picture
@@ -27,7 +28,11 @@ class Entrant:
 
     def __init__(self, pilot: Pilot, colour: str) -> None:
         self.name, self.colour = pilot.name, colour
-        self.saliency = None if pilot.model is None else Saliency(pilot)
+        self.saliency: Saliency | None = None
+        try:
+            self.saliency = Saliency(pilot)
+        except BcnetError as refusal:
+            self.why_no_saliency = f"{refusal}."
 
     def worst_moments(self, scenes: Sequence[Scene]) -> Gallery:
         """Numbered as on the charts, each with what the network looked at beside it."""
@@ -68,5 +73,5 @@ def saliency_section(shown: Sequence[Entrant], scenes: Sequence[Scene]) -> Secti
         "and needs more varied data."
     )
     blocks: list[Block] = [Text(explanation), Gallery(pictures, SCENES_SHOWN)] if pictures else []
-    blocks += [Text(f"{entrant.name}: {NO_SALIENCY}.") for entrant in shown if not entrant.saliency]
+    blocks += [Text(entrant.why_no_saliency) for entrant in shown if not entrant.saliency]
     return Section("What the network looks at", blocks)

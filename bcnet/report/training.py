@@ -7,20 +7,9 @@ import numpy as np
 from bcnet.report import charts
 from bcnet.report.data import data_sections
 from bcnet.report.data_verdict import weak_spots
-from bcnet.report.page import (
-    BAD,
-    GOOD,
-    WARNING,
-    Chart,
-    Facts,
-    Finding,
-    Page,
-    Section,
-    Table,
-    Text,
-    Verdict,
-)
+from bcnet.report.page import Chart, Facts, Page, Section, Table, Text
 from bcnet.report.summary import counted, summarise
+from bcnet.report.verdict import BAD, GOOD, WARNING, Finding, Verdict
 from bcnet.training.forward import Forward
 from bcnet.training.result import LOSS_LABELS, TrainResult, draw_losses
 
@@ -73,8 +62,8 @@ def _judge(result: TrainResult, constant: float) -> tuple[str, Finding]:
         advice = "Record more laps, or train for more epochs with -n."
         return "The model does no better than a constant answer.", Finding(BAD, statement, advice)
     advice = (
-        "A low error does not prove that it can drive. Replay a lap that it has not seen with "
-        "bcnet-eval --report, to find where it strays."
+        "A low error does not prove that it can drive. Score it on a lap that it has not seen, "
+        "with bcnet-eval --report."
     )
     headline = f"The model has learned: it beats a constant answer by {1 - loss / constant:.0%}."
     return headline, Finding(GOOD, statement, advice)
@@ -94,6 +83,7 @@ def _trends(result: TrainResult) -> Iterator[Finding]:
 @charts.house_style
 def _loss_chart(result: TrainResult, constant: float) -> Chart:
     axes = charts.new_axes(3)
+    axes.margins(y=0.2)
     axes.set_prop_cycle(color=charts.COLOURS)
     legend = {
         label: colour

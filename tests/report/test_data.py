@@ -6,7 +6,7 @@ import pytest
 from bcnet.records import Data, convert, read_data
 from bcnet.report import charts
 from bcnet.report.data import data_page
-from bcnet.report.page import BAD, GOOD, WARNING
+from bcnet.report.verdict import BAD, GOOD, WARNING
 from tests.report.support import pictures, pixels, rows, words, write_degrees
 from tests.support import shared, write_recording
 

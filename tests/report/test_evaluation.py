@@ -8,7 +8,8 @@ from bcnet.evaluation.laps import LapOptions, drive_laps, seen_at
 from bcnet.records import read_data
 from bcnet.report.evaluation import evaluation_page
 from bcnet.report.laps import laps_page
-from bcnet.report.page import BAD, GOOD, WARNING, Chart
+from bcnet.report.page import Chart
+from bcnet.report.verdict import BAD, GOOD, WARNING
 from bcnet.rig import DEGREES
 from tests.driving.support import constant_pilot, pilot_of
 from tests.practice.drivers import follow_asphalt
@@ -32,6 +33,7 @@ def straight(tmp_path_factory):
 def test_compares_models_and_judges_the_best(straight, tmp_path):
     page = page_for(straight, named(constant_pilot(0.2), "bad"), named(constant_pilot(0), "good"))
     assert page.verdict.headline == "The best of 2 models, good, stays on the path."
+    assert page.verdict.level == WARNING and "too short to tell" in words(page, tmp_path)
     assert [(row[0], row[4]) for row in rows(page, "Scores")[:2]] == [("bad", "2"), ("good", "0")]
     steering, offsets = blocks(page, "Steering and path", Chart)
     assert list(steering.legend) == [*offsets.legend, "the driver"] == ["good", "bad", "the driver"]

@@ -40,3 +40,10 @@ def test_a_network_that_ignores_the_frame_lights_nothing():
 def test_an_export_is_refused():
     with pytest.raises(BcnetError, match="no gradients"):
         Saliency(constant_pilot(0))
+
+
+def test_a_layer_without_gradients_is_refused():
+    layers = keras.layers.Resizing(2, 2, "area"), keras.layers.Flatten(), keras.layers.Dense(1)
+    pilot = load_pilot(keras.Sequential([keras.Input(FRAME.shape), *layers]))
+    with pytest.raises(BcnetError, match="one of its layers"):
+        Saliency(pilot)

@@ -1,8 +1,9 @@
 import pytest
 
 from bcnet.errors import BcnetError
-from bcnet.report.page import GOOD, Finding, Page, Verdict
+from bcnet.report.page import Page
 from bcnet.report.target import claim_report
+from bcnet.report.verdict import GOOD, Finding, Verdict
 from tests.report.support import text_of
 
 

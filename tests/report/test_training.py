@@ -6,8 +6,8 @@ import pytest
 
 from bcnet.cli import train as command
 from bcnet.errors import BcnetError
-from bcnet.report.page import BAD, WARNING
 from bcnet.report.training import training_page
+from bcnet.report.verdict import BAD, WARNING
 from tests.report.support import rows, text_of, words
 from tests.support import write_recording
 
