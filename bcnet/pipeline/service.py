@@ -5,8 +5,8 @@ back in order here, and a lost one is decoded locally, so an epoch is the same a
 """
 
 import contextlib
+import math
 import queue
-import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -14,16 +14,20 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from bcnet import hardware
+from bcnet import ports
 from bcnet.errors import BcnetError
 from bcnet.pipeline.decoders import plain_python, shuffled
-from bcnet.pipeline.runs import Runs, decode_crop
+from bcnet.pipeline.host import untuned
+from bcnet.pipeline.runs import RECORDS_PER_RUN, Runs, decode_crop
+from bcnet.rig import CAMERAS
 from bcnet.view import View
 
-_CONNECT_SECONDS = 10
-# A run is given up when the service is silent this long, or this many later ones have come.
+# A run is given up when the service is silent this long, or later ones fill this many bytes.
 _PATIENCE_SECONDS = 10.0
-_MOST_EARLY_RUNS = 64
+_MOST_EARLY_BYTES = 2**30
+# What a worker holds at a time. More would leave runs waiting there while later ones pile up here.
+_RUNS_AT_ONCE = 8
+_TICK_SECONDS = 0.2
 
 Run = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 
@@ -32,12 +36,12 @@ class ServiceDecoder:
     def __init__(self, address: str, view: View) -> None:
         self._address, self._view = address.removeprefix("grpc://"), view
         self._warned = False
-        host, _, port = self._address.rpartition(":")
-        try:
-            # TensorFlow would retry in silence for an hour.
-            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
-        except (OSError, OverflowError) as error:
-            raise BcnetError(f"{address}: no data service answers there ({error})") from None
+        self._stalled: threading.Thread | None = None
+        # TensorFlow would retry in silence for an hour.
+        if not ports.answers(self._address):
+            raise BcnetError(
+                f"{address}: no data service answers there. Start `bcnet-service dispatcher`."
+            )
 
     def __call__(
         self, runs: Runs, order: tf.Tensor, seed: tf.Tensor, skip: tf.Tensor, batch: int
@@ -56,28 +60,32 @@ class ServiceDecoder:
         decode = plain_python(lambda jpeg: decode_crop(jpeg, self._view))
 
         @plain_python
-        def decode_run(number: tf.Tensor, ids: tf.Tensor, jpegs: tf.Tensor) -> Run:
+        def decode_run(number: tf.Tensor) -> Run:
+            _, ids, jpegs = runs.read_run(number).get_single_element()
             return number, ids, tf.map_fn(decode, jpegs, fn_output_signature=tf.uint8)
 
-        read = runs.read(tf.data.Dataset.from_tensor_slices(order))
-        return read.map(decode_run, num_parallel_calls=hardware.cores())
+        numbers = tf.data.Dataset.from_tensor_slices(order)
+        return numbers.map(decode_run, num_parallel_calls=_RUNS_AT_ONCE).with_options(untuned())
 
     def _in_order(self, runs: Runs, order: np.ndarray) -> Iterator[Run]:
-        service = tf.data.experimental.service
-        remote = self._decoded(runs, order).apply(
-            service.distribute(service.ShardingPolicy.DYNAMIC, self._address, compression=None)
-        )
+        if self._stalled and self._stalled.is_alive():  # the service has not spoken since
+            yield from self._locally(runs, order)
+            return
         arrivals: queue.Queue[Run | None] = queue.Queue(4)
         wanted = set(order.tolist())
-        threading.Thread(target=_receive, args=(remote, arrivals, wanted), daemon=True).start()
+        receiver = threading.Thread(
+            target=self._receive, args=(self._decoded(runs, order), arrivals, wanted), daemon=True
+        )
+        receiver.start()
+        run_bytes = RECORDS_PER_RUN * len(CAMERAS) * math.prod(self._view.shape)
         early: dict[int, Run] = {}
         try:
             for place, number in enumerate(order.tolist()):
-                while number not in early and len(early) < _MOST_EARLY_RUNS:
+                while number not in early and len(early) * run_bytes < _MOST_EARLY_BYTES:
                     try:
                         run = arrivals.get(timeout=_PATIENCE_SECONDS)
                     except queue.Empty:
-                        run = None
+                        run, self._stalled = None, receiver
                     if run is None:
                         wanted.clear()
                         yield from self._rest_locally(runs, order[place:], early)
@@ -107,22 +115,50 @@ class ServiceDecoder:
             )
         return iter(self._decoded(runs, order))
 
+    def _receive(
+        self, decoded: tf.data.Dataset, arrivals: "queue.Queue[Run | None]", wanted: set[int]
+    ) -> None:
+        """Pass on runs while any is wanted, and None on a fault.
 
-def _receive(
-    remote: tf.data.Dataset, arrivals: "queue.Queue[Run | None]", wanted: set[int]
-) -> None:
-    """Pass on runs, then None, for as long as any is wanted."""
+        This has its own thread, as calls to a dispatcher that is gone do not return.
+        """
 
-    def offer(run: Run | None) -> bool:
-        while wanted:
-            try:
-                arrivals.put(run, timeout=0.5)
-                return True
-            except queue.Full:
-                continue
-        return False
+        def offer(run: Run | None) -> None:
+            while wanted:
+                with contextlib.suppress(queue.Full):
+                    return arrivals.put(run, timeout=_TICK_SECONDS)
 
-    # Reading locally either succeeds, or raises the same fault where it is reported.
-    with contextlib.suppress(tf.errors.OpError):
-        all(map(offer, remote))
-    offer(None)
+        service, heard = tf.data.experimental.service, False
+        try:
+            remote = decoded.apply(
+                service.distribute(service.ShardingPolicy.DYNAMIC, self._address, compression=None)
+            )
+            for run in _with_ticks(remote):
+                if run[0] >= 0:
+                    heard = True
+                    offer(run)
+                # Until it has heard anything, it stays to learn when the service is back.
+                if heard and not wanted:
+                    return
+        except tf.errors.OpError:
+            offer(None)  # reading locally succeeds, or raises the same fault where it is reported
+
+
+def _with_ticks(remote: tf.data.Dataset) -> tf.data.Dataset:
+    """Mix in empty runs numbered -1, so that a reader can always leave.
+
+    The service never forgets a dead worker, and from then on no pass over it comes to an end.
+    """
+    pixels = tf.zeros((0, *remote.element_spec[2].shape[1:]), tf.uint8)
+    empty = tf.data.Dataset.from_tensors((tf.constant(-1, tf.int64), tf.zeros(0, tf.int32), pixels))
+    ticks = tf.raw_ops.SleepDataset(
+        input_dataset=tf.data.experimental.to_variant(empty.repeat()),
+        sleep_microseconds=int(_TICK_SECONDS * 1e6),
+        output_types=[spec.dtype for spec in remote.element_spec],
+        output_shapes=[spec.shape for spec in remote.element_spec],
+    )
+    both = [remote, tf.data.experimental.from_variant(ticks, remote.element_spec)]
+    mixed = tf.data.Dataset.from_tensor_slices(both).interleave(
+        plain_python(lambda source: source), 2, num_parallel_calls=2, deterministic=False
+    )
+    return mixed.with_options(untuned())
