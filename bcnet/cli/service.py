@@ -34,9 +34,7 @@ def _serve(arguments: argparse.Namespace) -> None:
     dispatcher = arguments.dispatcher.removeprefix("grpc://")
     ports.split_address(dispatcher)
     if not re.fullmatch(r"[\w.-]+|\[[\w:.]+\]", arguments.host):
-        raise BcnetError(
-            f"--host must be a name or an address with no port, not {arguments.host!r}"
-        )
+        raise BcnetError(f"--host must be a name or address with no port, not {arguments.host!r}")
     # gRPC would share a port that is in use, and take half of its connections.
     ports.listen("localhost", port).close()
     print(_WARNING, file=sys.stderr)
