@@ -43,8 +43,8 @@ def join_workers(members: Membership, gpus: int, timeout: float) -> tf.distribut
         _require_equal_devices(members, len(strategy.extended.worker_devices), patience)
     except tf.errors.OpError:
         raise BcnetError(
-            "TF_CONFIG: the workers could not join each other. Check that all have the same "
-            "cluster and an index of their own, and that nothing else uses their ports."
+            "TF_CONFIG: the workers could not join each other. Check that all still run, with the "
+            "same cluster and an index of their own, and that nothing else uses their ports."
         ) from None
     except RuntimeError:
         raise BcnetError(
