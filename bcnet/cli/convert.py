@@ -9,11 +9,7 @@ from bcnet.cli.run import run
 
 def main() -> None:
     parser = Parser("bcnet-convert", "Convert recordings to sharded TFRecords with a manifest.")
-    parser.add_paths(
-        "-i",
-        "--input-folder",
-        "--input",
-        dest="inputs",
+    parser.add_inputs(
         metavar="LOG",
         required=True,
         help="recording folders, their logs, or folders of recordings",

@@ -28,13 +28,8 @@ def main() -> None:
     parser = Parser("bcnet-eval", "Score models on a recording, or on laps of a practice track.")
     add, default = parser.add_argument, LapOptions()
     add("models", nargs="+", metavar="MODEL", help="saved models or exports; several are compared")
-    parser.add_paths(
-        "-i",
-        "--input-folder",
-        "--input",
-        dest="inputs",
-        metavar="DATA",
-        help="recordings or shard folders, for offline errors and a closed-loop replay",
+    parser.add_inputs(
+        help="recordings or shard folders, for offline errors and a closed-loop replay"
     )
     add("--track", choices=TRACK_NAMES, help="drive laps of this practice track instead")
     add("--speed", type=float, metavar="MPH", help=f"of the laps (default: {default.speed:g})")

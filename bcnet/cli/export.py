@@ -20,14 +20,7 @@ def main() -> None:
         required=True,
         help="a .tflite file, an .onnx file, or a folder for a SavedModel",
     )
-    parser.add_paths(
-        "-i",
-        "--input-folder",
-        "--input",
-        dest="inputs",
-        metavar="DATA",
-        help="recordings or shards to check on, and to calibrate int8 on",
-    )
+    parser.add_inputs(help="recordings or shards to check on, and to calibrate int8 on")
     add("--quantize", choices=QUANTIZATIONS, default="none", help="a smaller .tflite file")
     add("--donkey", action="store_true", help="a .tflite file for Donkey Car's tflite_linear pilot")
     run(parser, _export)

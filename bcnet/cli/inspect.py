@@ -12,9 +12,7 @@ def main() -> None:
     parser.add_argument(
         "data", nargs="*", metavar="DATA", help="recordings, logs, shards, or folders of them"
     )
-    parser.add_paths(
-        "-i", "--input-folder", "--input", dest="inputs", metavar="DATA", help="more DATA"
-    )
+    parser.add_inputs(help="more DATA")
     parser.add_argument("--csv", action="store_true", help="print the frames as read instead")
     parser.add_argument("--report", metavar="FILE", help="also write an HTML report")
     run(parser, _inspect)
@@ -26,7 +24,9 @@ def _inspect(arguments: argparse.Namespace) -> None:
     from bcnet.report.target import claim_report
 
     with claim_report(arguments.report):
-        data = read_data([*arguments.data, *(arguments.inputs or [])], progress=not arguments.quiet)
+        data = read_data(
+            [*arguments.data, *(arguments.inputs or [])], verify=True, progress=not arguments.quiet
+        )
         if arguments.report:
             from bcnet.report.data import data_page
 

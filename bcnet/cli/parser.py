@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
+from absl import flags
+
 from bcnet.errors import BcnetError
 
-_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _FLAGFILE = "--flagfile"
 
 _FLAG = r"--?[A-Za-z][\w-]*"
@@ -50,6 +51,10 @@ class Parser(argparse.ArgumentParser):
         """A list of paths that grows when repeated. The command line's replaces a flag file's."""
         self.add_argument(*names, nargs="+", action=_PathList, **settings)
 
+    def add_inputs(self, metavar: str = "DATA", **settings: Any) -> None:
+        names = ("-i", "--input-folder", "--input")
+        self.add_paths(*names, dest="inputs", metavar=metavar, **settings)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")
 
@@ -61,9 +66,10 @@ class Parser(argparse.ArgumentParser):
             name, equals, value = word.partition("=")
             action = self._option_string_actions.get(name)
             if action and action.nargs == 0 and equals:
-                if value.lower() not in _TRUTH:
+                try:
+                    self._switch(words, name, on=flags.BooleanParser().parse(value))
+                except ValueError:
                     self.error(f"{place}{name} takes true or false, not {value!r}")
-                self._switch(words, name, on=_TRUTH[value.lower()])
             elif action:  # no shell expands ~ in a flag file, or after "="
                 words.append(name + equals + os.path.expanduser(value))
             else:
@@ -125,7 +131,10 @@ class Parser(argparse.ArgumentParser):
 
 
 def _read_flag_file(path: str, named_at: str) -> list[tuple[str, str]]:
-    """Each word, after the place that a message about it starts with."""
+    """Each word, after the place that a message about it starts with.
+
+    absl's own reader names no lines, and takes neither a byte-order mark nor `-i A B`.
+    """
     try:
         with open(path, encoding="utf-8-sig") as file:
             lines = list(file)

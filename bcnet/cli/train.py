@@ -20,14 +20,7 @@ _SHORT_NAMES = {"epochs": ["-n", "--nb-epoch"], "correction": ["-c"], "save_hist
 
 def make_parser() -> Parser:
     parser = Parser("bcnet-train", "Train a steering model. Run it again to resume.")
-    parser.add_paths(
-        "-i",
-        "--input-folder",
-        "--input",
-        dest="inputs",
-        metavar="DATA",
-        help="shard folders, recordings or their logs (default: the practice track)",
-    )
+    parser.add_inputs(help="shard folders, recordings or their logs (default: the practice track)")
     parser.add_paths("--validation", metavar="DATA", help="validate on this, not on a share of -i")
     parser.add_argument(
         "-o",

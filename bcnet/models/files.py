@@ -51,7 +51,13 @@ def serialise(model: "keras.Model", suffix: str) -> bytes:
 
 def save_model(model: "keras.Model", path: storage.PathLike) -> None:
     """Write a `.keras` or `.h5` file. A kill leaves the old file or the new one."""
-    storage.write_whole(path, serialise(model, require_suffix(path)))
+    try:
+        content = serialise(model, require_suffix(path))
+    except (OSError, RuntimeError) as error:  # HDF5 raises either for a full disk
+        raise BcnetError(
+            f"{path}: cannot be drafted in {tempfile.gettempdir()}: {first_line(error)}"
+        ) from None
+    storage.write_whole(path, content)
 
 
 def load_model(path: storage.PathLike) -> "keras.Model":

@@ -7,13 +7,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from bcnet.options import DataOptions
-from bcnet.pipeline.examples import CORRECTION_SIGNS
+from bcnet.pipeline.examples import CORRECTION_SIGNS, STEERING_PER_WIDTH
 from bcnet.pipeline.host import Batch
-from bcnet.rig import SIMULATOR, STEERING_SCALE
+from bcnet.rig import STEERING_SCALE
 from bcnet.view import View
-
-# A shift stands for the car pointing off its path. This steers back, per share of the width.
-_STEERING_PER_WIDTH = 0.005 * SIMULATOR.frame_size[1]
 
 
 class Dice(NamedTuple):
@@ -63,7 +60,7 @@ class DeviceStage:
     def for_training(
         cls, options: DataOptions, view: View, steering_unit: str, scale: float, offset: float
     ) -> "DeviceStage":
-        per_column = _STEERING_PER_WIDTH / view.shape[1] * STEERING_SCALE[steering_unit]
+        per_column = STEERING_PER_WIDTH / view.shape[1] * STEERING_SCALE[steering_unit]
         shift = (options.shift or 0) // view.stride
         correction = options.correction or 0.0
         return cls(scale, offset, options.mirror, correction, shift, per_column, options.lighting)

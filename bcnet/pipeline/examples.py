@@ -21,6 +21,8 @@ Options = TypeVar("Options", bound=DataOptions)
 _AIM_METRES = 12.0
 # Times the correction, by camera: the left one sees the car too far left, so it steers right.
 CORRECTION_SIGNS = (0.0, 1.0, -1.0)
+# A shift stands for the car pointing off its path. This steers back, per share of the width.
+STEERING_PER_WIDTH = 0.005 * SIMULATOR.frame_size[1]
 
 
 @dataclass(frozen=True)

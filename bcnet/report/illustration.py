@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bcnet.options import DataOptions
-from bcnet.pipeline.examples import CORRECTION_SIGNS, Examples
-from bcnet.rig import SIMULATOR, STEERING_SCALE
+from bcnet.pipeline.examples import CORRECTION_SIGNS, STEERING_PER_WIDTH, Examples
+from bcnet.rig import STEERING_SCALE
 from bcnet.view import View
-
-_STEERING_PER_WIDTH = 0.005 * SIMULATOR.frame_size[1]
 
 
 class Step(NamedTuple):
@@ -36,6 +34,6 @@ def steps(
     if shift or options.lighting:
         moved = pixels[:, (np.arange(width) - shift).clip(0)]
         pixels = np.minimum(moved * (1 + options.lighting), 255).astype(np.uint8)
-        steering += _STEERING_PER_WIDTH * STEERING_SCALE[unit] * shift / width
+        steering += STEERING_PER_WIDTH * STEERING_SCALE[unit] * shift / width
         shown.append(Step("Augmented", pixels, steering))
     return shown

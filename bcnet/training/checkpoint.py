@@ -13,6 +13,7 @@ from bcnet import storage
 from bcnet.errors import BcnetError
 
 VERSION = 1
+SUFFIX = ".checkpoint"
 
 
 @dataclass

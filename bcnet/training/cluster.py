@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from bcnet.errors import BcnetError
+from bcnet.errors import BcnetError, first_line
 from bcnet.pipeline.decoders import plain_python
 from bcnet.pipeline.host import Batch, prefetched, untuned
 from bcnet.training.joining import join_workers
@@ -113,12 +113,16 @@ class Cluster:
             raise BcnetError(f"worker {worker} disagrees with the chief: {cause}")
 
     @contextlib.contextmanager
-    def noticing_lost_workers(self) -> Iterator[None]:
+    def explaining_failures(self) -> Iterator[None]:
         try:
             yield
-        except _LOST:
-            if self.workers == 1:
-                raise
+        except tf.errors.ResourceExhaustedError:
+            raise BcnetError("out of memory. Try a smaller --batch-size or --cache.") from None
+        except _LOST as error:
+            if self.workers == 1:  # only a remote store fails this way
+                raise BcnetError(
+                    f"reading the shards failed: {first_line(error)}. Run it again to resume."
+                ) from None
             raise BcnetError(
                 "a worker was lost. Start all workers again to resume from the last checkpoint."
             ) from None

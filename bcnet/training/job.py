@@ -11,8 +11,8 @@ from bcnet.models.files import require_model_file, require_suffix, save_model
 from bcnet.options import TrainOptions
 from bcnet.records import read_data
 from bcnet.records.sources import Paths, as_list, find_sources
-from bcnet.training.checkpoint import Checkpoint, read_checkpoint
-from bcnet.training.result import Performance, TrainResult, companions
+from bcnet.training.checkpoint import SUFFIX, Checkpoint, read_checkpoint
+from bcnet.training.result import Performance, TrainResult, claim_outputs
 from bcnet.training.tf_config import read_tf_config
 
 if TYPE_CHECKING:
@@ -45,13 +45,10 @@ def train(
     members = read_tf_config()
     if base:
         require_model_file(base)
-    checkpoint_path = f"{output}.checkpoint"
+    checkpoint_path = output + SUFFIX
     with contextlib.ExitStack() as stack:
         if members.worker == 0:
-            for path in (output, checkpoint_path, *companions(output, options)):
-                stack.enter_context(storage.claim(path))
-            for folder in filter(None, (options.tensorboard, options.profile)):
-                stack.enter_context(storage.claim(os.path.join(folder, "logs")))
+            stack.enter_context(claim_outputs(output, options))
         checkpoint = read_checkpoint(checkpoint_path) if members.worker == 0 else None
         # The import takes seconds: mistakes in the paths are reported before it, and the data
         # is converted during it.
@@ -66,7 +63,7 @@ def train(
         from bcnet.training.session import Session
 
         cluster = join_cluster(members, options.worker_timeout)
-        stack.enter_context(cluster.noticing_lost_workers())
+        stack.enter_context(cluster.explaining_failures())
         checkpoint = _share(checkpoint, cluster)
         session = Session(data, held_out, options, cluster, base, checkpoint)
         # Each worker chose by its own hardware, and float16 changes what they exchange.

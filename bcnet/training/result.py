@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from bcnet import storage
 from bcnet.options import TrainOptions
 from bcnet.pipeline.examples import Selection
+from bcnet.training import checkpoint
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -121,7 +122,7 @@ def claim_outputs(output: str, options: TrainOptions) -> Iterator[None]:
     folders = filter(None, (options.tensorboard, options.profile))
     logs = [os.path.join(folder, "logs") for folder in folders]
     with contextlib.ExitStack() as stack:
-        for path in (output, f"{output}.checkpoint", *companions(output, options), *logs):
+        for path in (output, output + checkpoint.SUFFIX, *companions(output, options), *logs):
             stack.enter_context(storage.claim(path))
         yield
 
