@@ -9,6 +9,17 @@ import os
 import sys
 from collections.abc import Iterator
 
+# Keras imports these if they are installed, for features that no command uses.
+_OPTIONAL = ("matplotlib", "pandas", "scipy", "sklearn", "jax", "torch", "IPython")
+_SWITCH_SECONDS = 0.0002
+
+_unwanted: list[str] = []
+
+
+def skip_optional_imports() -> None:
+    """For a command. A program that calls the API may want those features."""
+    _unwanted[:] = _OPTIONAL
+
 
 def silence_native_notices() -> None:
     """Discard what native libraries print, and keep Python's own standard error.
@@ -31,6 +42,8 @@ def import_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     # Cloud Storage reads 64 MB ahead by default, and a run of records is about 1 MB.
     os.environ.setdefault("GCS_READ_CACHE_BLOCK_SIZE_MB", "1")
+    hidden = [name for name in _unwanted if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     gc.disable()
     try:
         importlib.import_module("tensorflow")
@@ -38,6 +51,8 @@ def import_tensorflow() -> None:
     finally:
         gc.freeze()
         gc.enable()
+        for name in hidden:
+            del sys.modules[name]
 
 
 @contextlib.contextmanager
@@ -46,5 +61,11 @@ def importing_tensorflow() -> Iterator[None]:
     importer = concurrent.futures.ThreadPoolExecutor(1)
     imported = importer.submit(import_tensorflow)
     importer.shutdown(wait=False)
-    yield
+    # Otherwise each of the block's reads waits 5 ms for the importing thread to let go.
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
     imported.result()

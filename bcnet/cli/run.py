@@ -35,6 +35,7 @@ def _exit_status(parser: Parser, command: Command) -> int:
     status = 1
     try:
         arguments = parser.read()
+        startup.skip_optional_imports()
         if not arguments.verbose:
             startup.silence_native_notices()
         # File names need not be valid text in the terminal's encoding.

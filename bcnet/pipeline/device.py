@@ -23,16 +23,24 @@ class Dice(NamedTuple):
 
     def uniform(self, examples: int, each: int, salt: int) -> tf.Tensor:
         """`each` numbers in [0, 1) for every example of this piece. Each use has its own `salt`."""
-        # Philox gives four numbers a count, so a piece can start where the one before it ends.
-        counts = math.ceil(each / 4)
+        return tf.raw_ops.StatelessRandomUniformV2(**self._stream(examples, each, salt))[:, :each]
+
+    def bytes(self, examples: int, each: int, salt: int) -> tf.Tensor:
+        """Likewise from 0 to 255, at a quarter of the cost."""
+        stream = self._stream(examples, math.ceil(each / 4), salt)
+        words = tf.raw_ops.StatelessRandomUniformFullIntV2(**stream, dtype=tf.uint32)
+        return tf.reshape(tf.bitcast(words, tf.uint8), (examples, -1))[:, :each]
+
+    def _stream(self, examples: int, words: int, salt: int) -> dict[str, object]:
+        # Philox gives four words a count, so a piece can start where the one before it ends.
+        counts = math.ceil(words / 4)
         start = tf.cast(self.piece, tf.int64) * examples * counts + (salt << 48)
-        numbers = tf.raw_ops.StatelessRandomUniformV2(
-            shape=(examples, 4 * counts),
-            key=tf.cast(self.seed[:1], tf.uint64),
-            counter=tf.cast(tf.stack([start, self.seed[1]]), tf.uint64),
-            alg=tf.random.Algorithm.PHILOX.value,
-        )
-        return numbers[:, :each]
+        return {
+            "shape": (examples, 4 * counts),
+            "key": tf.cast(self.seed[:1], tf.uint64),
+            "counter": tf.cast(tf.stack([start, self.seed[1]]), tf.uint64),
+            "alg": tf.random.Algorithm.PHILOX.value,
+        }
 
 
 class Finished(NamedTuple):

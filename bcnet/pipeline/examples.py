@@ -80,16 +80,19 @@ def select_examples(data: Data, validation: Data | None, options: DataOptions) -
     """Split, drop what would mislead or leak, and smooth the training labels."""
     options = with_data_defaults(options, data)
     frames = data.frames
+    not_driving = labels.not_driving(frames, options.min_speed)
+    held, beside = np.zeros((2, len(data)), bool)
     if validation is None:
-        held, beside = hold_out(frames, options.validation_share)
+        # One three-point turn would be most of the validation error.
+        driving = ~np.logical_or.reduce([held, *not_driving.values()])
+        held[driving], beside[driving] = hold_out(frames[driving], options.validation_share)
         validation, validation_rows = data, np.flatnonzero(held)
     else:
         refuse_mixture([data.parts[0], validation.parts[0]])
-        held = beside = np.zeros(len(data), bool)
         validation_rows = np.arange(len(validation))
     validation_images = validation.frames["digest"][validation_rows, CENTER]
     reasons = {
-        **labels.not_driving(frames, options.min_speed),
+        **not_driving,
         "also in the validation data": np.isin(frames["digest"][:, CENTER], validation_images),
         "beside a validation stretch": beside,
         "without a throttle": np.isnan(frames["throttle"]) & options.throttle,

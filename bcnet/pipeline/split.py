@@ -16,7 +16,7 @@ def hold_out(frames: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
     drives, steering = frames["drive"], frames["steering"]
     held, beside = np.zeros((2, len(drives)), bool)
     wanted = min(max(round(share * len(drives)), bool(share)), len(drives) - 1)
-    if not wanted:
+    if wanted < 1:
         return held, beside
     candidates = np.flatnonzero(np.bincount(drives)[drives] >= _CLIP_ROWS)
     if len(candidates) < 2.5 * wanted:

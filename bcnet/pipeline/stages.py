@@ -1,5 +1,6 @@
 """The training and validation host stages of one worker, sharing one cache budget."""
 
+import concurrent.futures
 import contextlib
 import math
 from collections.abc import Iterator
@@ -56,10 +57,8 @@ class Stages:
         self.steps = math.ceil(math.ceil(len(selection.training) / workers) / batch)
         """Per epoch. Every worker takes as many as the one with the largest share."""
         self._filling = [
-            iter(stage.fill()) for stage in (self.training, self.validation) if stage.cached
+            _started(stage.fill()) for stage in (self.training, self.validation) if stage.cached
         ]
-        with self.naming_corrupt_shards():
-            self._filled = sum(int(next(counts)) for counts in self._filling)
 
     def wait_until_cached(self, *, progress: bool = False) -> None:
         total = self.training.cached + self.validation.cached
@@ -67,7 +66,6 @@ class Stages:
             self.naming_corrupt_shards(),
             progress_bar("Decoding", total, "images", show=progress) as bar,
         ):
-            bar.update(self._filled)
             while self._filling:
                 for count in self._filling.pop():
                     bar.update(int(count))
@@ -82,3 +80,17 @@ class Stages:
                 for shard in examples.data.shards:
                     verify_shard(shard)
             raise
+
+
+def _started(dataset: tf.data.Dataset) -> Iterator[tf.Tensor]:
+    """A dataset runs ahead only once it has been asked for an element."""
+    asker = concurrent.futures.ThreadPoolExecutor(1)
+    elements = asker.submit(iter, dataset)
+    first = asker.submit(lambda: next(elements.result()))
+    asker.shutdown(wait=False)
+
+    def all_elements() -> Iterator[tf.Tensor]:
+        yield first.result()
+        yield from elements.result()
+
+    return all_elements()

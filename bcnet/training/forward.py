@@ -67,12 +67,17 @@ class Forward:
                 x, block = convolution.from_blocks(x, block), UNBLOCKED
             if isinstance(layer, layers.Dropout):
                 if dice is not None and layer.rate:
-                    luck = dice.uniform(x.shape[0], math.prod(x.shape[1:]), salt=1 + number)
-                    kept = tf.reshape(luck >= layer.rate, x.shape)
-                    x *= tf.cast(kept, dtype) * (1 / (1 - layer.rate))
+                    x = _drop(x, layer.rate, dice, salt=1 + number)
             else:
                 x = _apply(layer, x)
         return tf.cast(x, tf.float32)
+
+
+def _drop(x: tf.Tensor, rate: float, dice: Dice, salt: int) -> tf.Tensor:
+    """Dropout, with the rate rounded to 256ths."""
+    dropped = min(round(256 * rate), 255)
+    kept = dice.bytes(x.shape[0], math.prod(x.shape[1:]), salt) >= dropped
+    return x * tf.cast(tf.reshape(kept, x.shape), x.dtype) * (256 / (256 - dropped))
 
 
 def _apply(layer: layers.Layer, x: tf.Tensor) -> tf.Tensor:

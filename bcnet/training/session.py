@@ -23,8 +23,9 @@ from bcnet.records import Data
 from bcnet.training.checkpoint import Checkpoint, Progress
 from bcnet.training.cluster import Cluster
 from bcnet.training.forward import Forward
+from bcnet.training.optimizer import make_optimizer
 from bcnet.training.precision import choose_arithmetic
-from bcnet.training.step import Stepper, make_optimizer
+from bcnet.training.step import Stepper
 
 _DROPOUT, _FINE_TUNING_RATE = 0.2, 0.0001
 _DEVICE_CACHE_SHARE = 0.4

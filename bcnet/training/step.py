@@ -7,29 +7,12 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from bcnet.options import TrainOptions
 from bcnet.pipeline.device import DeviceStage, Dice
 from bcnet.pipeline.host import Batch
 from bcnet.rig import STEERING_SCALE
 from bcnet.training.cluster import Cluster
 from bcnet.training.forward import Forward
 from bcnet.training.precision import Arithmetic
-
-_OPTIMIZERS = {"adam": "Adam", "adamw": "AdamW", "lamb": "Lamb"}
-
-
-def make_optimizer(options: TrainOptions, steps: int, arithmetic: Arithmetic) -> keras.Optimizer:
-    rate: Any = options.learning_rate
-    if options.schedule == "cosine":
-        rate = keras.optimizers.schedules.CosineDecay(rate, steps)
-    decay = {} if options.weight_decay is None else {"weight_decay": options.weight_decay}
-    kind = getattr(keras.optimizers, _OPTIMIZERS[options.optimizer])
-    # The average forgets over a tenth of the run, so that a short run's start is not in it.
-    momentum = min(0.999, max(0.0, 1 - 10 / steps))
-    optimizer = kind(rate, use_ema=options.weight_averaging, ema_momentum=momentum, **decay)
-    if arithmetic.dtype == tf.float16:
-        return keras.optimizers.LossScaleOptimizer(optimizer)
-    return optimizer
 
 
 class Stepper:

@@ -62,6 +62,15 @@ def test_validation_has_recorded_centre_frames_that_training_never_sees(tmp_path
     assert "30 also in the validation data" in chosen.notes()[-1]
 
 
+def test_parked_frames_are_not_held_out(tmp_path):
+    speed = [30] * 20 + [0] * 20 + [30] * 20
+    data = bcnet.read_data(
+        write_recording(tmp_path, 60, size=SMALL, steering=[0] * 60, speed=speed)
+    )
+    validation = select_examples(data, None, bcnet.DataOptions()).validation
+    assert data.frames["speed"][validation.rows].tolist() == [30] * 8
+
+
 def test_a_parked_recording_is_refused_with_the_cause(tmp_path):
     data = bcnet.read_data(write_recording(tmp_path, 10, size=SMALL, speed=0))
     with pytest.raises(bcnet.BcnetError, match=r"nothing is left.*parked"):
