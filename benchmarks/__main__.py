@@ -44,7 +44,7 @@ def main() -> None:
     add("-o", "--output", default="benchmark-results.json", help="JSON; the chart goes beside it")
     add("--only", nargs="+", choices=_SUITES, default=list(_SUITES), help="default: all, an hour")
     add("--repeats", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
-    add("--epochs", type=int, default=2, help="of the end-to-end runs (default: 2)")
+    add("--epochs", type=int, default=5, help="of the end-to-end runs (default: 5)")
     add("--scale", type=float, default=1.0, help="shrinks the made-up recordings, such as 0.1")
     run(parser, _benchmark)
 

@@ -111,10 +111,14 @@ def precision(bench: Bench) -> Iterator[Table]:
 
 
 def input_alone(bench: Bench) -> Iterator[Table]:
-    for epochs, title in ((1, "Input alone, first pass"), (5, "Input alone, five epochs")):
-        work = {"recording": bench.recording, "epochs": epochs}
+    for recording, epochs, title in (
+        (bench.recording, 1, "Input alone, first pass"),
+        (bench.resized(17_600), 1, "Input alone, first pass of a long recording"),
+        (bench.recording, 5, "Input alone, five epochs"),
+    ):
+        work = {"recording": recording, "epochs": epochs}
         contenders = {
-            "bcnet": fresh("ours.input_alone", cache="auto" if epochs > 1 else "off", **work),
+            "bcnet": fresh("ours.input_alone", cache=epochs > 1, **work),
             "Pillow generator": fresh("keras_peers.generator_input", **work),
             "tf.data tutorial": fresh("keras_peers.tutorial_input", cache=False, **work),
         }

@@ -6,11 +6,13 @@ import tensorflow as tf
 
 from bcnet import hardware
 from bcnet.options import DataOptions
-from bcnet.pipeline.runs import Runs, decode_crop
+from bcnet.pipeline.runs import Runs, decode_crops
 from bcnet.view import View
 
 # As runs are random samples already, this only has to part a frame's three cameras.
 _SHUFFLE_PIXELS = 1024 * 160 * 320
+# One image a task spends a tenth of the time on switching threads.
+_IMAGES_PER_TASK = 64
 
 plain_python = tf.autograph.experimental.do_not_convert
 
@@ -37,9 +39,9 @@ def choose_decoder(options: DataOptions, view: View) -> Decoder:
 def shuffled(
     runs: tf.data.Dataset, view: View, seed: tf.Tensor, skip: tf.Tensor
 ) -> tf.data.Dataset:
-    """Single (id, image) pairs out of (number, ids, images) runs."""
+    """Single (id, image) pairs out of (ids, images) runs."""
     buffer = max(16, _SHUFFLE_PIXELS // (view.frame_size[0] * view.frame_size[1]))
-    images = runs.map(plain_python(lambda _, ids, images: (ids, images))).unbatch()
+    images = runs.unbatch()
     # `Dataset.shuffle` mixes in the caller's global seed, and then fails on a tensor as its own.
     mixed = tf.raw_ops.ShuffleDataset(
         input_dataset=tf.data.experimental.to_variant(images),
@@ -63,5 +65,7 @@ class TensorFlowDecoder:
         jpegs = shuffled(
             runs.read(tf.data.Dataset.from_tensor_slices(order)), self._view, seed, skip
         )
-        decode = plain_python(lambda id, jpeg: (id, decode_crop(jpeg, self._view)))
-        return jpegs.map(decode, num_parallel_calls=2 * hardware.cores()).batch(batch)
+        decode = plain_python(lambda ids, jpegs: (ids, decode_crops(jpegs, self._view)))
+        tasks = jpegs.batch(min(batch, _IMAGES_PER_TASK))
+        crops = tasks.map(decode, num_parallel_calls=hardware.cores())
+        return crops if batch <= _IMAGES_PER_TASK else crops.rebatch(batch)

@@ -9,12 +9,11 @@ import tensorflow as tf
 from bcnet import hardware
 from bcnet.pipeline.decoders import Decoder, plain_python
 from bcnet.pipeline.examples import Examples
+from bcnet.pipeline.memory import CropCache
 from bcnet.pipeline.runs import Runs, run_numbers
 from bcnet.view import View
 
-# The cache takes half of what is left after TensorFlow and the model have theirs.
-_RESERVED_BYTES, _CACHE_SHARE = 1.5e9, 0.5
-_FILL_BATCH = 128
+_FILL_BATCH = 64
 _PREFETCH_BATCHES = 2
 
 
@@ -27,10 +26,6 @@ class Batch(NamedTuple):
     """uint8. Empty when the crops are resident on the device."""
     targets: tf.Tensor
     cameras: tf.Tensor
-
-
-def automatic_cache_bytes() -> int:
-    return int(max(0, hardware.memory_limit() - _RESERVED_BYTES) * _CACHE_SHARE)
 
 
 class HostStage:
@@ -55,29 +50,18 @@ class HostStage:
             self._streamed = Runs(examples, slice(self.cached, None))
             self._targets = tf.constant(np.pad(examples.targets, [(1, 0), (0, 0)]))
             self._cameras = tf.constant(np.pad(examples.cameras, (1, 0)))
-            self.cache = tf.Variable(
-                tf.zeros((self.cached, *view.shape), tf.uint8), trainable=False
-            )
+        self.cache = CropCache(self.cached, view)
 
     @property
     def cache_bytes(self) -> int:
         return self.cached * math.prod(self.view.shape)
 
-    def fill(self) -> tf.data.Dataset:
-        """Iterating this fills the cache, and yields how many images each element added."""
-        runs = Runs(self.examples, slice(self.cached))
-        zero = tf.constant(0, tf.int64)
-
-        @plain_python
-        def store(ids: tf.Tensor, crops: tf.Tensor) -> tf.Tensor:
-            self.cache.scatter_update(tf.IndexedSlices(crops, ids))
-            return tf.size(ids)
-
+    def to_cache(self) -> tf.data.Dataset:
+        """The `(ids, crops)` batches that `cache` is to be filled with."""
         with tf.device("CPU:0"):
-            order = tf.range(runs.count, dtype=tf.int64)
-            batches = self._decoder(runs, order, zero, zero, _FILL_BATCH).map(store)
-            # The buffer holds only counts, and lets decoding run ahead of whoever iterates.
-            return prefetched(batches, prefetch=math.ceil(self.cached / _FILL_BATCH) + 1)
+            runs = Runs(self.examples, slice(self.cached))
+            order, zero = tf.range(runs.count, dtype=tf.int64), tf.constant(0, tf.int64)
+            return prefetched(self._decoder(runs, order, zero, zero, _FILL_BATCH))
 
     def epochs(
         self, seeds: tf.data.Dataset, *, steps: int | None = None, skip: int = 0
@@ -90,7 +74,7 @@ class HostStage:
             return self._epoch(seed, steps or self.steps, start)
 
         with tf.device("CPU:0"):
-            return seeds.enumerate().flat_map(epoch).map(plain_python(self._label))
+            return seeds.enumerate().flat_map(epoch)
 
     def _epoch(self, seed: tf.Tensor, steps: int, start: tf.Tensor) -> tf.data.Dataset:
         def permutation(count: int, salt: int) -> tf.Tensor:
@@ -118,20 +102,18 @@ class HostStage:
         choices = tf.data.Dataset.from_tensor_slices((progress[1:] - progress[:-1])[start:])
         return tf.data.Dataset.choose_from_datasets(sources, choices)
 
-    def _gather(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _gather(self, ids: tf.Tensor) -> Batch:
         if self.resident:
-            return ids, tf.zeros((self.batch, 0), tf.uint8)
+            return self._label(ids, tf.zeros((self.batch, 0), tf.uint8))
         if not self.cached:  # a worker whose share is short still takes every step
-            return ids, tf.zeros((self.batch, *self.view.shape), tf.uint8)
-        return ids, self.cache.sparse_read(tf.maximum(ids, 0))
+            return self._label(ids, tf.zeros((self.batch, *self.view.shape), tf.uint8))
+        return self._label(ids, tf.gather(self.cache.read(), tf.maximum(ids, 0)))
 
-    def _pad(self, ids: tf.Tensor, crops: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def _pad(self, ids: tf.Tensor, crops: tf.Tensor) -> Batch:
         missing = [0, self.batch - tf.size(ids)]
-        ids = tf.pad(ids, [missing], constant_values=-1)
+        ids = tf.ensure_shape(tf.pad(ids, [missing], constant_values=-1), [self.batch])
         crops = tf.pad(crops, [missing, [0, 0], [0, 0], [0, 0]])
-        return tf.ensure_shape(ids, [self.batch]), tf.ensure_shape(
-            crops, [self.batch, *self.view.shape]
-        )
+        return self._label(ids, tf.ensure_shape(crops, [self.batch, *self.view.shape]))
 
     def _label(self, ids: tf.Tensor, crops: tf.Tensor) -> Batch:
         return Batch(
@@ -153,5 +135,6 @@ def untuned() -> tf.data.Options:
     """
     options = tf.data.Options()
     options.autotune.enabled = False
-    options.experimental_optimization.inject_prefetch = False
+    # The pipelines are written in their final form, so rewriting them only delays the start.
+    options.experimental_optimization.apply_default_optimizations = False
     return options

@@ -57,7 +57,7 @@ class Runs:
         self._columns = [tf.constant(column) for column in (shard, offset, length, table)]
 
     def read(self, numbers: tf.data.Dataset) -> tf.data.Dataset:
-        """For each run number in turn, that number with its images' ids and JPEGs."""
+        """For each run number in turn, its images' ids and JPEGs."""
         return numbers.interleave(
             tf.autograph.experimental.do_not_convert(self.read_run),
             cycle_length=self._readers,
@@ -79,18 +79,23 @@ class Runs:
         wanted = tf.where(ids >= 0)
 
         @tf.autograph.experimental.do_not_convert
-        def pick(batch: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        def pick(batch: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             parsed = tf.io.parse_example(batch, features)
             jpegs = tf.stack([parsed[feature] for feature in IMAGE_FEATURES], axis=1)
-            return number, tf.gather_nd(ids, wanted), tf.gather_nd(jpegs, wanted)
+            return tf.gather_nd(ids, wanted), tf.gather_nd(jpegs, wanted)
 
         return records.take(length).batch(length).map(pick)
 
 
-def decode_crop(jpeg: tf.Tensor, view: View) -> tf.Tensor:
+def decode_crops(jpegs: tf.Tensor, view: View) -> tf.Tensor:
     """Decode only the rows in view. Only the accurate transform gives Pillow's pixels."""
     window = [view.top, 0, view.bottom - view.top, view.frame_size[1]]
-    crop = tf.io.decode_and_crop_jpeg(jpeg, window, channels=3, dct_method="INTEGER_ACCURATE")
-    if view.stride > 1:
-        crop = crop[:: view.stride, :: view.stride]
-    return tf.ensure_shape(crop, view.shape)
+
+    @tf.autograph.experimental.do_not_convert
+    def decode(jpeg: tf.Tensor) -> tf.Tensor:
+        crop = tf.io.decode_and_crop_jpeg(jpeg, window, channels=3, dct_method="INTEGER_ACCURATE")
+        if view.stride > 1:
+            crop = crop[:: view.stride, :: view.stride]
+        return tf.ensure_shape(crop, view.shape)
+
+    return tf.map_fn(decode, jpegs, fn_output_signature=tf.uint8, parallel_iterations=1)

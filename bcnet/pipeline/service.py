@@ -18,7 +18,7 @@ from bcnet import ports
 from bcnet.errors import BcnetError
 from bcnet.pipeline.decoders import plain_python, shuffled
 from bcnet.pipeline.host import untuned
-from bcnet.pipeline.runs import RECORDS_PER_RUN, Runs, decode_crop
+from bcnet.pipeline.runs import RECORDS_PER_RUN, Runs, decode_crops
 from bcnet.rig import CAMERAS
 from bcnet.view import View
 
@@ -54,15 +54,14 @@ class ServiceDecoder:
         decoded = tf.data.Dataset.from_generator(
             lambda order: self._in_order(runs, order), output_signature=signature, args=[order]
         )
+        decoded = decoded.map(plain_python(lambda _, ids, crops: (ids, crops)))
         return shuffled(decoded, self._view, seed, skip).batch(batch)
 
     def _decoded(self, runs: Runs, order: np.ndarray) -> tf.data.Dataset:
-        decode = plain_python(lambda jpeg: decode_crop(jpeg, self._view))
-
         @plain_python
         def decode_run(number: tf.Tensor) -> Run:
-            _, ids, jpegs = runs.read_run(number).get_single_element()
-            return number, ids, tf.map_fn(decode, jpegs, fn_output_signature=tf.uint8)
+            ids, jpegs = runs.read_run(number).get_single_element()
+            return number, ids, decode_crops(jpegs, self._view)
 
         numbers = tf.data.Dataset.from_tensor_slices(order)
         return numbers.map(decode_run, num_parallel_calls=_RUNS_AT_ONCE).with_options(untuned())

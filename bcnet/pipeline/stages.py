@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import math
+import weakref
 from collections.abc import Iterator
 
 import tensorflow as tf
@@ -10,10 +11,13 @@ import tensorflow as tf
 from bcnet.options import DataOptions
 from bcnet.pipeline.decoders import choose_decoder
 from bcnet.pipeline.examples import Selection
-from bcnet.pipeline.host import HostStage, automatic_cache_bytes
+from bcnet.pipeline.host import HostStage
+from bcnet.pipeline.memory import automatic_cache_bytes
 from bcnet.progress import progress_bar
 from bcnet.records.part import verify_shard
 from bcnet.view import View
+
+_REDRAW_SECONDS = 0.1
 
 
 class Stages:
@@ -56,19 +60,22 @@ class Stages:
         )
         self.steps = math.ceil(math.ceil(len(selection.training) / workers) / batch)
         """Per epoch. Every worker takes as many as the one with the largest share."""
-        self._filling = [
-            _started(stage.fill()) for stage in (self.training, self.validation) if stage.cached
-        ]
+        self._cached = [stage for stage in (self.training, self.validation) if stage.cached]
+        self._filling = [stage.cache.fill(stage.to_cache()) for stage in self._cached]
+        for stage in self._cached:  # a run that fails must not go on decoding
+            weakref.finalize(self, stage.cache.abandon)
 
     def wait_until_cached(self, *, progress: bool = False) -> None:
-        total = self.training.cached + self.validation.cached
+        total = sum(stage.cached for stage in self._cached)
         with (
             self.naming_corrupt_shards(),
             progress_bar("Decoding", total, "images", show=progress) as bar,
         ):
-            while self._filling:
-                for count in self._filling.pop():
-                    bar.update(int(count))
+            for filling in self._filling:
+                while concurrent.futures.wait([filling], _REDRAW_SECONDS).not_done:
+                    bar.update(sum(stage.cache.filled for stage in self._cached) - bar.n)
+                filling.result()
+            bar.update(total - bar.n)
 
     @contextlib.contextmanager
     def naming_corrupt_shards(self) -> Iterator[None]:
@@ -80,17 +87,3 @@ class Stages:
                 for shard in examples.data.shards:
                     verify_shard(shard)
             raise
-
-
-def _started(dataset: tf.data.Dataset) -> Iterator[tf.Tensor]:
-    """A dataset runs ahead only once it has been asked for an element."""
-    asker = concurrent.futures.ThreadPoolExecutor(1)
-    elements = asker.submit(iter, dataset)
-    first = asker.submit(lambda: next(elements.result()))
-    asker.shutdown(wait=False)
-
-    def all_elements() -> Iterator[tf.Tensor]:
-        yield first.result()
-        yield from elements.result()
-
-    return all_elements()

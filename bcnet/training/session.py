@@ -145,13 +145,13 @@ class Session:
             host.resident = True
             with self.cluster.strategy.scope():
                 self.stepper.resident_crops = tf.Variable(
-                    tf.zeros(host.cache.shape, tf.uint8), trainable=False
+                    tf.zeros((host.cached, *view.shape), tf.uint8), trainable=False
                 )
 
     def finish_caching(self, *, progress: bool) -> None:
         self.stages.wait_until_cached(progress=progress)
         if self.stepper.resident_crops is not None:
-            self.stepper.resident_crops.assign(self.stages.training.cache)
+            self.stepper.resident_crops.assign(self.stages.training.cache.read())
 
     def training_batches(self) -> Any:
         epoch, skip = divmod(self.progress.step, self.stages.steps)

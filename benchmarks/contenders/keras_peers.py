@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image
 
+from bcnet import hardware
 from bcnet.models.build import build_model
 from benchmarks.contenders.work import BATCH, Figures, Work, drain, has_bfloat16, rate, steady_rate
 
@@ -106,9 +107,13 @@ def _decoded(work: Work, *, cache: bool) -> tf.data.Dataset:
         return image[work.view.top : work.view.bottom], angle
 
     files = tf.data.Dataset.from_tensor_slices((work.paths, work.angles))
+    # Fixed settings beat the tutorials' AUTOTUNE, whose thread can hold up the end of each epoch.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    files, calls = files.with_options(options), BATCH * hardware.cores()
     if cache:
-        return files.map(load, num_parallel_calls=tf.data.AUTOTUNE).cache().shuffle(len(work))
-    return files.shuffle(len(work)).map(load, num_parallel_calls=tf.data.AUTOTUNE)
+        return files.map(load, num_parallel_calls=calls).cache().shuffle(len(work))
+    return files.shuffle(len(work)).map(load, num_parallel_calls=calls)
 
 
 def tutorial_fit(recording: str, network: str, epochs: int) -> Figures:
@@ -118,14 +123,13 @@ def tutorial_fit(recording: str, network: str, epochs: int) -> Figures:
     def add_mirrored(images: tf.Tensor, angles: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return tf.concat([images, tf.reverse(images, [2])], 0), tf.concat([angles, -angles], 0)
 
-    batches = _decoded(work, cache=True).batch(BATCH // 2).map(add_mirrored, tf.data.AUTOTUNE)
-    batches = batches.prefetch(tf.data.AUTOTUNE)
+    batches = _decoded(work, cache=True).batch(BATCH // 2).map(add_mirrored).prefetch(2)
     return rate(2 * len(work) * epochs, lambda: model.fit(batches, epochs=epochs, verbose=0))
 
 
 def tutorial_input(recording: str, epochs: int, cache: bool) -> Figures:
     work = Work(recording)
-    batches = _decoded(work, cache=cache).batch(BATCH).prefetch(tf.data.AUTOTUNE)
+    batches = _decoded(work, cache=cache).batch(BATCH).prefetch(2)
     return rate(len(work) * epochs, lambda: drain(batches, epochs))
 
 

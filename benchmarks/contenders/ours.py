@@ -7,9 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 import bcnet
+from bcnet.pipeline.decoders import choose_decoder
 from bcnet.pipeline.examples import select_examples
-from bcnet.pipeline.host import Batch, prefetched
-from bcnet.pipeline.stages import Stages
+from bcnet.pipeline.host import Batch, HostStage, prefetched
+from bcnet.pipeline.memory import automatic_cache_bytes
 from bcnet.training.cluster import join_cluster
 from bcnet.training.session import Session
 from bcnet.training.tf_config import Membership
@@ -31,25 +32,21 @@ def fit(recording: str, network: str, epochs: int, **settings: Any) -> Figures:
     }
 
 
-def input_alone(recording: str, epochs: int, cache: str) -> Figures:
-    """From shards to uint8 batches, each image once an epoch."""
-    options = bcnet.DataOptions(mirror=False, cache=cache, **_EVERY_IMAGE)
-    selection = select_examples(bcnet.read_data(recording, sharded=True), None, options)
-    view = Work(recording).view
-
-    def batches_of(stages: Stages) -> tf.data.Dataset:
-        return prefetched(stages.training.epochs(tf.data.Dataset.range(1, 1 + epochs)))
+def input_alone(recording: str, epochs: int, cache: bool) -> Figures:
+    """From shards to uint8 batches. As for the peers, the clock starts once that is described."""
+    options = bcnet.DataOptions(**_EVERY_IMAGE)
+    examples = select_examples(bcnet.read_data(recording, sharded=True), None, options).training
+    view, room = Work(recording).view, automatic_cache_bytes() * cache
+    host = HostStage(examples, view, choose_decoder(options, view), batch=BATCH, cache_bytes=room)
+    to_cache = host.to_cache()
+    batches = prefetched(host.epochs(tf.data.Dataset.range(1, 1 + epochs)))
 
     def fill_and_drain() -> None:
-        stages = Stages(selection, view, options)
-        batches = batches_of(stages)
-        stages.wait_until_cached()
+        if host.cached:
+            host.cache.fill(to_cache).result()
         drain(batches)
 
-    if cache == "off":  # as for the peers, the clock starts once the pipeline is described
-        batches = batches_of(Stages(selection, view, options))
-        return rate(len(selection.training) * epochs, lambda: drain(batches))
-    return rate(len(selection.training) * epochs, fill_and_drain)
+    return rate(len(examples) * epochs, fill_and_drain)
 
 
 def step(

@@ -5,7 +5,7 @@ import tensorflow as tf
 import bcnet
 from bcnet import hardware
 from bcnet.pipeline.examples import select_examples
-from bcnet.pipeline.host import automatic_cache_bytes
+from bcnet.pipeline.memory import automatic_cache_bytes
 from bcnet.pipeline.stages import Stages
 from bcnet.view import View
 from tests.support import write_recording
