@@ -42,7 +42,13 @@ def main() -> None:
     add("-i", "--input-folder", metavar="RECORDING", help="default: the practice track")
     add("--validation", metavar="RECORDING", help="another drive, which the ablation needs")
     add("-o", "--output", default="benchmark-results.json", help="JSON; the chart goes beside it")
-    add("--only", nargs="+", choices=_SUITES, default=list(_SUITES), help="default: all, an hour")
+    add(
+        "--only",
+        nargs="+",
+        choices=_SUITES,
+        default=list(_SUITES),
+        help="default: all, in over an hour",
+    )
     add("--repeats", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
     add("--epochs", type=int, default=5, help="of the end-to-end runs (default: 5)")
     add("--scale", type=float, default=1.0, help="shrinks the made-up recordings, such as 0.1")

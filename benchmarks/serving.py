@@ -15,8 +15,8 @@ from bcnet.rig import SIMULATOR
 from benchmarks.contenders.work import Figures
 from benchmarks.harness import Bench, Contender, Table, command, compare, fresh, started
 
-_FRAMES = 400
-_PAUSE_SECONDS = 0.01
+_FRAMES = 1000
+_PAUSE_SECONDS = 0.005
 _EXPORTS = {
     "float32.tflite": [],
     "float16.tflite": ["--quantize=float16"],

@@ -137,7 +137,7 @@ def workers(bench: Bench) -> Iterator[Table]:
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     if len(cores) < 2:
         return
-    work = {"recording": bench.resized(_FEWER_ROWS), "network": "nvidia", "epochs": 2}
+    work = {"recording": bench.resized(_FEWER_ROWS), "network": "nvidia", "epochs": 4}
 
     def job(count: int, batch: int) -> Figures:
         addresses = [f"localhost:{_free_port()}" for _ in range(count)]

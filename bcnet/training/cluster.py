@@ -13,7 +13,7 @@ from bcnet.errors import BcnetError, first_line
 from bcnet.pipeline.decoders import plain_python
 from bcnet.pipeline.host import Batch, prefetched, untuned
 from bcnet.training.joining import join_workers
-from bcnet.training.precision import prefer_lanes
+from bcnet.training.precision import keep_kernels, prefer_lanes
 from bcnet.training.tf_config import Membership
 
 _LOST = (
@@ -144,6 +144,7 @@ def _untuned_transfers() -> Iterator[None]:
 @functools.cache
 def join_cluster(members: Membership, timeout: float) -> Cluster:
     """Use every worker in `TF_CONFIG` and every GPU. Call this before any other TensorFlow work."""
+    keep_kernels()
     gpus = tf.config.get_visible_devices("GPU")
     if members.workers > 1:
         return Cluster(join_workers(members, len(gpus), timeout), members)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 from dataclasses import dataclass
 
 import tensorflow as tf
@@ -42,6 +43,11 @@ def choose_arithmetic(precision: str, multiply_adds: int) -> Arithmetic:
             arithmetic, lanes=threads.get_inter_op_parallelism_threads() or 1
         )
     return arithmetic
+
+
+def keep_kernels() -> None:
+    """By default, oneDNN's weight gradients are set up anew on every step to save some memory."""
+    os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "false")
 
 
 def prefer_lanes() -> None:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from bcnet import hardware
 from bcnet.models.build import build_model
+from bcnet.training.precision import keep_kernels
 from benchmarks.contenders.work import BATCH, Figures, Work, drain, has_bfloat16, rate, steady_rate
 
 _GENERATOR_IMAGES = 33  # with their mirror images, batches of 66
@@ -22,6 +23,8 @@ def _model(work: Work, *, tuned: bool, cropped: bool = False, seed: int = 0) -> 
     """`tuned` is the best that plain Keras offers. XLA is on by default where there is a GPU."""
     layers = build_model(work.network, work.view, seed=seed).layers[1 + cropped :]
     on_gpu = bool(tf.config.get_visible_devices("GPU"))
+    if tuned:
+        keep_kernels()
     if tuned and (on_gpu or has_bfloat16()):
         for layer in layers[:-1]:
             layer.dtype_policy = "mixed_float16" if on_gpu else "mixed_bfloat16"
