@@ -34,6 +34,7 @@ _SUITES = {
     "laps": driving.laps,
     "correction": driving.correction,
 }
+_MAIN = ["input", "step", "end-to-end"]
 
 
 def main() -> None:
@@ -42,13 +43,8 @@ def main() -> None:
     add("-i", "--input-folder", metavar="RECORDING", help="default: the practice track")
     add("--validation", metavar="RECORDING", help="another drive, which the ablation needs")
     add("-o", "--output", default="benchmark-results.json", help="JSON; the chart goes beside it")
-    add(
-        "--only",
-        nargs="+",
-        choices=_SUITES,
-        default=list(_SUITES),
-        help="default: all, in over an hour",
-    )
+    add("--only", nargs="+", choices=_SUITES, default=_MAIN, help=f"default: {' '.join(_MAIN)}")
+    add("--all", action="store_true", help="every table, which takes about 90 minutes on two cores")
     add("--repeats", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
     add("--epochs", type=int, default=5, help="of the end-to-end runs (default: 5)")
     add("--scale", type=float, default=1.0, help="shrinks the made-up recordings, such as 0.1")
@@ -77,7 +73,7 @@ def _benchmark(arguments: argparse.Namespace) -> None:
             arguments.epochs,
             arguments.scale,
         )
-        for name in arguments.only:
+        for name in _SUITES if arguments.all else arguments.only:
             for table in _SUITES[name](bench):
                 print("\n" + table.markdown(), flush=True)
                 tables.append(table)

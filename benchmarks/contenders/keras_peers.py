@@ -1,7 +1,7 @@
 """What Keras users write: a generator, everything in NumPy, and the tutorials' tf.data."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import keras
 import numpy as np
@@ -19,8 +19,18 @@ _STEPS_PER_CALL = 8
 Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
+_iterators = []
+
+
+def _kept_iterator(dataset: tf.data.Dataset, start: Callable = tf.data.Dataset.__iter__) -> object:
+    """Ending an autotuned iterator can stall for up to a minute, which would flatter bcnet."""
+    _iterators.append(start(dataset))
+    return _iterators[-1]
+
+
 def _model(work: Work, *, tuned: bool, cropped: bool = False, seed: int = 0) -> keras.Model:
     """`tuned` is the best that plain Keras offers. XLA is on by default where there is a GPU."""
+    tf.data.Dataset.__iter__ = _kept_iterator
     layers = build_model(work.network, work.view, seed=seed).layers[1 + cropped :]
     on_gpu = bool(tf.config.get_visible_devices("GPU"))
     if tuned:

@@ -12,7 +12,7 @@ from PIL import Image
 import bcnet
 from bcnet.errors import Interrupted
 from bcnet.training import loop
-from tests.support import write_recording
+from tests.support import shared, write_recording
 
 SIZE = (48, 96)
 
@@ -151,3 +151,21 @@ def test_tensorboard_logs_and_a_trace_are_written(recording, tmp_path):
 def test_a_few_rows_train(tmp_path, rows):
     result = train(write_recording(tmp_path, rows, size=SIZE), tmp_path / "m.keras", epochs=1)
     assert ("val_loss" in result.history) == (rows > 1)
+
+
+def test_a_real_donkey_tub_trains_with_the_defaults(tmp_path):
+    tub = shared("recordings/donkey-tub-v2")
+    result = bcnet.train(tub, tmp_path / "m.keras", bcnet.TrainOptions(seed=0))
+    assert result.model.input_shape == (None, 120, 160, 3)
+    assert result.history["val_loss"][-1] < 0.5 * result.selection.validation.targets.var()
+
+
+def test_a_recording_in_degrees_gives_a_model_in_degrees(recording, tmp_path):
+    data = bcnet.read_data(recording)
+    for row in range(len(data)):
+        (tmp_path / f"{row}.jpg").write_bytes(data.jpeg(row))
+    degrees = 100 * data.frames["steering"]
+    lines = [f"{row}.jpg {angle:.2f}\n" for row, angle in enumerate(degrees)]
+    (tmp_path / "data.txt").write_text("".join(lines))
+    result = train(tmp_path, tmp_path / "m.keras", epochs=15, smoothing=0)
+    assert validation_error(result.output, result) < 0.2 * degrees.var()
