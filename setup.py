@@ -46,6 +46,7 @@ setup(
             "mypy",
             "playwright",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "setuptools>=70.1",
             "tensorboard",

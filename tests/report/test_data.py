@@ -43,7 +43,7 @@ def test_says_what_was_dropped_and_why(tmp_path):
     page = data_page(read_data(tmp_path))
     parked, *_, held, damaged = rows(page, "What was dropped")
     assert parked == ["parked or crawling", "3", "0.0 s"]
-    assert held[:2] == ["held out for validation", "4"]
+    assert held[:2] == ["held out for validation", "3"]  # a fifth of the 17 that drive
     assert lost.name in " ".join(damaged)
     assert page.verdict.level == WARNING
 

@@ -151,7 +151,7 @@ def test_only_the_chief_writes_even_if_a_worker_has_no_images(train, tmp_path):
 
 
 def test_a_job_resumes_after_a_killed_worker_and_saves_on_sigterm(train):
-    chief, worker = (train(env, **ENDLESS) for env in tf_configs(2))
+    chief, worker = (train(env, **ENDLESS, worker_timeout=10) for env in tf_configs(2))
     chief.wait_until(lambda: checkpoint_of(chief))
     worker.kill()
     assert_ends_with(chief, "a worker was lost", "resume")
