@@ -57,11 +57,12 @@ def cache_sizes(bench: Bench) -> Iterator[Table]:
 
 
 def sizes(bench: Bench) -> Iterator[Table]:
+    """Nothing is held out, as the repeats of a held-out image would be dropped from training."""
     contenders = {}
     for recording in (bench.resized(100), bench.resized(100_000)):
         name = f"{len(Work(recording)) // 3:,} rows"
         contenders[f"bcnet-train, {name}"] = command(
-            "train", "-i", recording, "--model=compact", "-n1"
+            "train", "-i", recording, "--model=compact", "-n1", "--validation-share=0"
         )
         contenders[f"`bcnet.train`, {name}"] = fresh(
             "jobs.train", recording=recording, network="compact", epochs=1

@@ -16,7 +16,8 @@ def convert(recording: str) -> Figures:
 
 
 def train(recording: str, network: str, epochs: int) -> Figures:
-    result = bcnet.train(recording, "model.keras", bcnet.TrainOptions(model=network, epochs=epochs))
+    options = bcnet.TrainOptions(model=network, epochs=epochs, validation_share=0)
+    result = bcnet.train(recording, "model.keras", options)
     return {"images/s in steps": result.performance.images_per_second}
 
 
