@@ -19,7 +19,7 @@ _STEPS_PER_CALL = 8
 Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
-_iterators = []
+_iterators: list[object] = []
 
 
 def _kept_iterator(dataset: tf.data.Dataset, start: Callable = tf.data.Dataset.__iter__) -> object:
