@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 COMMANDS = ["convert", "train", "inspect", "eval", "drive", "practice", "export", "service"]
-TENSORFLOW = ">=2.21,<2.23"
+TENSORFLOW = ">=2.22.1,<2.23"
 EXPORT = ["ai-edge-litert>=2.0", "onnx>=1.18", "onnxruntime>=1.22", "tf2onnx>=1.17"]
 DALI = ["nvidia-dali-cuda120>=2.0; sys_platform == 'linux'"]
 
@@ -18,7 +18,7 @@ setup(
     package_data={"bcnet": ["py.typed", "report/templates/*"]},
     install_requires=[
         f"tensorflow{TENSORFLOW}",
-        "keras>=3.15,<4",
+        "keras>=3.16,<4",
         "numpy>=2.2,<3",
         "absl-py>=2.1",
         "pillow>=11",
