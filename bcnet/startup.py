@@ -58,9 +58,8 @@ def import_tensorflow() -> None:
 @contextlib.contextmanager
 def importing_tensorflow() -> Iterator[None]:
     """Import TensorFlow on another thread while the block runs."""
-    # ml_dtypes changes NumPy's tables of types, which these lazy parts of NumPy walk as they load.
-    for name in ("numpy.ma", "numpy.random", "ml_dtypes"):
-        importlib.import_module(name)
+    # NumPy loads this lazily, and it then walks the table of types that TensorFlow adds to.
+    importlib.import_module("numpy.ma")
     importer = concurrent.futures.ThreadPoolExecutor(1)
     imported = importer.submit(import_tensorflow)
     importer.shutdown(wait=False)

@@ -3,17 +3,17 @@ import sys
 
 from tests.support import environment
 
-TYPES_DURING_THE_IMPORT = """
+LOADED_WHEN_THE_IMPORT_STARTS = """
 import sys
 import numpy
 from bcnet import startup
 
+startup.import_tensorflow = lambda: print("numpy.ma" in sys.modules)
 with startup.importing_tensorflow():
-    before = set(numpy.sctypeDict)
-assert "keras" in sys.modules
-assert set(numpy.sctypeDict) == before
+    pass
 """
 
 
-def test_the_background_import_leaves_numpys_tables_alone():
-    subprocess.run([sys.executable, "-c", TYPES_DURING_THE_IMPORT], env=environment(), check=True)
+def test_numpy_has_walked_its_types_before_the_background_import_adds_any():
+    command = [sys.executable, "-c", LOADED_WHEN_THE_IMPORT_STARTS]
+    assert subprocess.check_output(command, env=environment(), text=True) == "True\n"
