@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.compiler.xla.xla_data_pb2 import GatherDimensionNumbers
 
 from bcnet.options import DataOptions
 from bcnet.pipeline.examples import CORRECTION_SIGNS, STEERING_PER_WIDTH
@@ -86,12 +89,13 @@ class DeviceStage:
         luck = dice.uniform(count, 2, salt=0)
         shifts = tf.cast(luck[:, 0] * (2 * self.shift + 1), tf.int32) - self.shift
 
-        pixels = self._repeat(batch.crops)
-        if self.mirror or self.shift:
-            columns = tf.clip_by_value(tf.range(width) - shifts[:, None], 0, width - 1)
-            columns = tf.where(mirrored[:, None], width - 1 - columns, columns)
-            pixels = tf.gather(pixels, columns, axis=2, batch_dims=1)
-        pixels = tf.cast(tf.reshape(pixels, (count, height, width * 3)), tf.float32)
+        # Whole rows of bytes fill a processor's vectors, where three-byte pixels would not.
+        rows = _widened(tf.reshape(batch.crops, (images, height, width * 3)), self.shift)
+        if self.mirror:
+            rows = tf.reshape(tf.stack([rows, _mirrored(rows)], axis=1), (count, height, -1))
+        if self.shift:
+            rows = _cut(rows, 3 * (self.shift - shifts), width * 3)
+        pixels = tf.cast(rows, tf.float32)
         if self.lighting:
             gains = 1 + self.lighting * (2 * luck[:, 1] - 1)
             pixels = tf.minimum(pixels * gains[:, None, None], 255.0)
@@ -111,3 +115,26 @@ class DeviceStage:
         count, *shape = values.shape
         repeated = tf.broadcast_to(values[:, None], (count, self.copies, *shape))
         return tf.reshape(repeated, (count * self.copies, *shape))
+
+
+def _widened(rows: tf.Tensor, columns: int) -> tf.Tensor:
+    """Rows of RGB bytes, with each end's pixel repeated."""
+    left, right = (tf.tile(end, (1, 1, columns)) for end in (rows[..., :3], rows[..., -3:]))
+    return tf.concat([left, rows, right], axis=2) if columns else rows
+
+
+def _mirrored(rows: tf.Tensor) -> tf.Tensor:
+    """Reversing the bytes also swaps red and blue, so swap them back."""
+    backwards = tf.reverse(rows, [2])
+    padded, channel = tf.pad(backwards, [(0, 0), (0, 0), (2, 2)]), np.arange(rows.shape[2]) % 3
+    red, blue = padded[..., 4:], padded[..., :-4]
+    return tf.where(channel == 0, red, tf.where(channel == 1, backwards, blue))
+
+
+def _cut(rows: tf.Tensor, starts: tf.Tensor, length: int) -> tf.Tensor:
+    """`length` bytes of each row, from its image's own start. Only XLA gathers whole slices."""
+    count, height, _ = rows.shape
+    axes = GatherDimensionNumbers(
+        offset_dims=[1, 2], collapsed_slice_dims=[0], start_index_map=[0, 2], index_vector_dim=1
+    )
+    return xla.gather(rows, tf.stack([tf.range(count), starts], axis=1), axes, [1, height, length])

@@ -15,14 +15,13 @@ BATCH = Batch(
 DICE = Dice(tf.constant([1, 2], tf.int64))
 
 
-def finished(xla, **settings):
+def finished(**settings):
     stage = DeviceStage(1.0, 0.0, **settings)
-    return map(np.asarray, tf.function(stage.__call__, jit_compile=xla)(BATCH, DICE))
+    return map(np.asarray, tf.function(stage.__call__, jit_compile=True)(BATCH, DICE))
 
 
-@pytest.mark.parametrize("xla", [False, True])
-def test_a_picture_shifted_right_steers_right(xla):
-    images, targets, weights = finished(xla, mirror=True, shift=3, steering_per_column=0.01)
+def test_a_picture_shifted_right_steers_right():
+    images, targets, weights = finished(mirror=True, shift=3, steering_per_column=0.01)
     shifts = ((targets[:, 0] - [0.3, -0.3] * 40) / 0.01).round().astype(int)
     assert set(shifts) == set(range(-3, 4))
     for number, (image, shift) in enumerate(zip(images, shifts, strict=True)):
@@ -34,7 +33,7 @@ def test_a_picture_shifted_right_steers_right(xla):
 
 
 def test_lighting_scales_each_picture_and_keeps_its_label():
-    images, targets, _ = finished(True, lighting=0.3)
+    images, targets, _ = finished(lighting=0.3)
     gains = (images / CROPS).reshape(40, -1)
     assert np.ptp(gains, axis=1).max() < 1e-5
     assert 0.7 <= gains.min() < 0.8 and 1.2 < gains.max() <= 1.3
