@@ -11,8 +11,10 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from bcnet.training import activation
+
 Pair = tuple[int, int]
-UNBLOCKED = (1, 1)
+UNBLOCKED, PAIRS = (1, 1), (1, 2)
 
 
 def to_blocks(images: tf.Tensor, block: Pair) -> tf.Tensor:
@@ -76,45 +78,71 @@ def block_kernel(kernel: tf.Tensor, strides: Pair, source: Pair, target: Pair) -
 
 
 def convolve(
-    images: tf.Tensor,
-    kernel: tf.Tensor,
-    bias: tf.Tensor,
-    strides: Pair,
-    relu: bool,
-    target: Pair,
-    pool: Callable[[tf.Tensor], tf.Tensor] = lambda output: output,
+    images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, relu: bool, target: Pair
 ) -> tf.Tensor:
-    """A valid convolution with bias and ReLU, whose gradient avoids oneDNN's slow cases.
-
-    A max `pool` commutes with the bias and ReLU, so their gradients use its smaller output.
-    """
+    """A valid convolution with bias and ReLU, whose gradient avoids oneDNN's slow cases."""
 
     @tf.custom_gradient
     def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        biases = tf.tile(bias, [math.prod(target)])
-        full = tf.nn.bias_add(tf.nn.conv2d(images, kernel, strides, "VALID"), biases)
-        full = tf.nn.relu(full) if relu else full
-        with tf.GradientTape() as tape:
-            tape.watch(full)
-            output = pool(full)
+        output = _biased(images, kernel, tf.tile(bias, [math.prod(target)]), strides)
+        output = tf.nn.relu(output) if relu else output
 
-        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             if relu:
-                upstream = tf.raw_ops.ReluGrad(gradients=upstream, features=output)
+                upstream = activation.relu_gradient(upstream, output)
             of_bias = _sum_over_pixels(upstream, bias.shape[0])
-            upstream = tape.gradient(output, full, upstream)
-            of_kernel = tf.raw_ops.Conv2DBackpropFilter(
-                input=images,
-                filter_sizes=kernel.shape,
-                out_backprop=upstream,
-                strides=[1, *strides, 1],
-                padding="VALID",
-            )
-            return _input_gradient(images.shape, kernel, upstream, strides), of_kernel, of_bias
+            return *_gradients(images, kernel, upstream, strides), of_bias
 
         return output, gradient
 
     return layer(images, kernel, bias)
+
+
+def convolve_and_pool(
+    images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, paired: bool
+) -> tf.Tensor:
+    """Likewise with ReLU and 2×2 max pooling. A `paired` kernel has target blocks of `PAIRS`."""
+    channels = bias.shape[0]
+    if paired:
+        # With each value beside its rival, pooling runs along whole rows rather than a pixel's
+        # few channels.
+        rivals = tf.transpose(tf.reshape(kernel, (-1, 2, channels)), (0, 2, 1))
+        kernel = tf.reshape(rivals, kernel.shape)
+
+    @tf.custom_gradient
+    def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        biases = tf.reshape(tf.stack([bias] * (1 + paired), axis=1), [-1])
+        full = tf.nn.relu(_biased(images, kernel, biases, strides))
+        count, rows = full.shape[0], full.shape[1] // 2
+        windows = tf.reshape(full, (count * rows, 2, -1, 2, 1 if paired else channels))
+        largest, winners = activation.max_pool(windows)
+        output = tf.reshape(largest, (count, rows, -1, channels))
+
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            whole, parts = activation.max_pool_gradient(upstream, winners)
+            of_bias = _sum_over_pixels(tf.reshape(whole, output.shape), channels)
+            return *_gradients(images, kernel, tf.reshape(parts, full.shape), strides), of_bias
+
+        return output, gradient
+
+    return layer(images, kernel, bias)
+
+
+def _biased(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) -> tf.Tensor:
+    return tf.nn.bias_add(tf.nn.conv2d(images, kernel, strides, "VALID"), bias)
+
+
+def _gradients(
+    images: tf.Tensor, kernel: tf.Tensor, upstream: tf.Tensor, strides: Pair
+) -> tuple[tf.Tensor, tf.Tensor]:
+    of_kernel = tf.raw_ops.Conv2DBackpropFilter(
+        input=images,
+        filter_sizes=kernel.shape,
+        out_backprop=upstream,
+        strides=[1, *strides, 1],
+        padding="VALID",
+    )
+    return _input_gradient(images.shape, kernel, upstream, strides), of_kernel
 
 
 def _input_gradient(
@@ -122,7 +150,7 @@ def _input_gradient(
 ) -> tf.Tensor:
     count, height, width, channels = shape
     # Here the input's channels fill the vectors, so pair up pixels where that fills them better.
-    pairs = (1, 2)
+    pairs = PAIRS
     if not (
         channels % 16 and can_block((height, width), kernel.shape[:2], strides, pairs, UNBLOCKED)
     ):

@@ -5,6 +5,7 @@ import itertools
 import math
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import layers
 
@@ -12,7 +13,7 @@ from bcnet.errors import BcnetError
 from bcnet.models.signature import Signature
 from bcnet.pipeline.device import Dice
 from bcnet.training import convolution
-from bcnet.training.convolution import UNBLOCKED, Pair
+from bcnet.training.convolution import PAIRS, UNBLOCKED, Pair
 from bcnet.training.precision import Arithmetic
 from bcnet.view import View
 
@@ -48,10 +49,23 @@ class Forward:
             math.prod((*layer.kernel.shape, *layer.output.shape[1:-1])) for layer in weighted
         )
 
+    def trim(self, x: tf.Tensor, arithmetic: Arithmetic) -> tf.Tensor:
+        """Cut off the last rows and columns where strides and pooling never reach them."""
+        windowed = list(itertools.takewhile(_window, self.body))
+        if not windowed:
+            return x
+        size = np.array(windowed[-1].output.shape[1:3])
+        for layer in reversed(windowed):
+            size = (size - 1) * layer.strides + _window(layer)
+        height, width = size + -size % convolution.input_block(
+            self.body[0].strides, arithmetic.block
+        )
+        return x[:, :height, :width]
+
     def __call__(self, x: tf.Tensor, arithmetic: Arithmetic, dice: Dice | None = None) -> tf.Tensor:
         """Float32 outputs for normalised crops. Dropout is on when there are `dice`."""
         last = max(n for n, layer in enumerate(self.body) if layer.weights)
-        block = UNBLOCKED  # how `x` is laid out
+        x, block = self.trim(x, arithmetic), UNBLOCKED  # `block` is how `x` is laid out
         layers_left = collections.deque(enumerate(self.body))
         while layers_left:
             number, layer = layers_left.popleft()
@@ -59,9 +73,12 @@ class Forward:
             x = tf.cast(x, dtype)
             if _is_plain_convolution(layer) and not arithmetic.on_gpu:
                 wanted = arithmetic.block if number == 0 else UNBLOCKED
-                pooled = isinstance(layers_left[0][1], layers.MaxPooling2D)
-                pool = layers_left.popleft()[1] if pooled else None
-                x, block = _blocked_convolution(layer, x, block, wanted, pool)
+                if pooled := _pools_evenly(layer, layers_left[0][1], _size(x, block)):
+                    layers_left.popleft()
+                    wanted = (
+                        PAIRS if arithmetic.block != UNBLOCKED and layer.filters % 16 else UNBLOCKED
+                    )
+                x, block = _blocked_convolution(layer, x, block, wanted, pooled)
                 continue
             if block != UNBLOCKED:
                 x, block = convolution.from_blocks(x, block), UNBLOCKED
@@ -98,10 +115,10 @@ def _apply(layer: layers.Layer, x: tf.Tensor) -> tf.Tensor:
 
 
 def _blocked_convolution(
-    layer: layers.Conv2D, x: tf.Tensor, block: Pair, target: Pair, pool: layers.Layer | None
+    layer: layers.Conv2D, x: tf.Tensor, block: Pair, target: Pair, pooled: bool
 ) -> tuple[tf.Tensor, Pair]:
     """Convolve `x`, which is laid out in `block`s, into `target` blocks where they fit."""
-    geometry = layer.input.shape[1:3], layer.kernel_size, layer.strides
+    geometry = _size(x, block), layer.kernel_size, layer.strides
     source = convolution.input_block(layer.strides, target)
     if target == UNBLOCKED and block[0] > 1:
         source = block  # unfolding rows would cost a copy
@@ -115,13 +132,31 @@ def _blocked_convolution(
     strides = convolution.blocked_strides(layer.strides, source, target)
     relu = layer.activation is keras.activations.relu
     kernel, bias = tf.cast(kernel, x.dtype), tf.cast(layer.bias, x.dtype)
-    if not pool:
-        return convolution.convolve(x, kernel, bias, strides, relu, target), target
+    if pooled:
+        return convolution.convolve_and_pool(x, kernel, bias, strides, target == PAIRS), UNBLOCKED
+    return convolution.convolve(x, kernel, bias, strides, relu, target), target
 
-    def unfold_and_pool(blocks: tf.Tensor) -> tf.Tensor:
-        return pool.call(convolution.from_blocks(blocks, target))
 
-    return convolution.convolve(x, kernel, bias, strides, relu, target, unfold_and_pool), UNBLOCKED
+def _size(x: tf.Tensor, block: Pair) -> Pair:
+    return x.shape[1] * block[0], x.shape[2] * block[1]
+
+
+def _window(layer: layers.Layer) -> Pair | None:
+    """What one output pixel sees, for a convolution or pooling that pads nothing."""
+    if type(layer) is layers.MaxPooling2D and layer.padding == "valid":
+        return layer.pool_size
+    return layer.kernel_size if _is_plain_convolution(layer) else None
+
+
+def _pools_evenly(layer: layers.Conv2D, after: layers.Layer, size: Pair) -> bool:
+    """Whether `layer` ends in ReLU, and `after` pools all of its output in 2×2 windows."""
+    outputs = (np.array(size) - layer.kernel_size) // layer.strides + 1
+    return (
+        layer.activation is keras.activations.relu
+        and type(after) is layers.MaxPooling2D
+        and after.pool_size == after.strides == (2, 2)
+        and not any(outputs % 2)
+    )
 
 
 def _is_plain_convolution(layer: layers.Layer) -> bool:

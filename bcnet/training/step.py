@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from bcnet.pipeline.device import DeviceStage, Dice
+from bcnet.pipeline.device import DeviceStage, Dice, Finished
 from bcnet.pipeline.host import Batch
 from bcnet.rig import STEERING_SCALE
 from bcnet.training.cluster import Cluster
@@ -27,7 +27,7 @@ class Stepper:
         cluster: Cluster,
         seed: int,
     ) -> None:
-        self._forward, self._optimizer = forward, optimizer
+        self._forward, self._stage, self._optimizer = forward, stage, optimizer
         self._arithmetic, self._cluster, self._strategy = arithmetic, cluster, cluster.strategy
         self._variables = forward.model.trainable_variables
         self._seed = seed
@@ -37,9 +37,7 @@ class Stepper:
             optimizer.build(self._variables)
         # XLA cannot hold the exchange between replicas, so then the update stays outside it.
         alone = self._strategy.num_replicas_in_sync == 1
-        self._finish = _compiled(
-            lambda batch, dice: stage(batch, dice, arithmetic.dtype), not arithmetic.on_gpu
-        )
+        self._finish = _compiled(self._finished, not arithmetic.on_gpu)
         self._differentiate = _compiled(self.gradients, arithmetic.on_gpu and not alone)
         self.step = _compiled(self._replica_step, arithmetic.on_gpu and alone)
         self._infer = _compiled(self._replica_predict, arithmetic.on_gpu)
@@ -117,6 +115,11 @@ class Stepper:
             error = tf.reduce_sum(tf.reduce_mean(tf.square(outputs - targets), axis=1) * weights)
             loss = self._optimizer.scale_loss(error / (count * unit**2))
         return error, [tf.convert_to_tensor(g) for g in tape.gradient(loss, self._variables)]
+
+    def _finished(self, batch: Batch, dice: Dice) -> Finished:
+        finished = self._stage(batch, dice, self._arithmetic.dtype)
+        # Within the stage's kernel, trimming costs no copy.
+        return finished._replace(images=self._forward.trim(finished.images, self._arithmetic))
 
     def _predict(self, batches: Any) -> tuple[tf.Tensor, tf.Tensor]:
         """The ids and outputs of this worker's next batch, in float32 like the saved model."""
