@@ -10,18 +10,18 @@ import numpy as np
 import tensorflow as tf
 
 # Below this many values, compiling a kernel takes longer than it saves in a usual run.
-_WORTH_COMPILING = 1_000_000
+_WORTH_COMPILING = 300_000
 _BITS = {2: tf.int16, 4: tf.int32}
 _NO_WINNER = 4
 
-_kernel = tf.function(jit_compile=True, autograph=False)
+compiled = tf.function(jit_compile=True, autograph=False)
 
 
 def relu_gradient(upstream: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
     if output.dtype == tf.float32 or math.prod(output.shape) < _WORTH_COMPILING:
         return tf.raw_ops.ReluGrad(gradients=upstream, features=output)
     # Flat, or each pixel's last few channels are left to a slow loop.
-    flat = (_bits(tf.reshape(values, [-1])) for values in (upstream, output))
+    flat = (bits(tf.reshape(values, [-1])) for values in (upstream, output))
     return tf.reshape(tf.bitcast(_where_positive(*flat), upstream.dtype), output.shape)
 
 
@@ -30,29 +30,18 @@ def max_pool(windows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
     Axes 1 and 3 of the five run down and across a window. As in Keras, the first of equals wins.
     """
-    largest, winners = _largest(_bits(windows))
+    largest, winners = _largest(bits(windows))
     return tf.bitcast(largest, windows.dtype), winners
 
 
 def max_pool_gradient(upstream: tf.Tensor, winners: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The gradient before the ReLU: of each window as a whole, and of its four values."""
-    whole, parts = _to_winners(_bits(tf.reshape(upstream, winners.shape)), winners)
+    whole, parts = _to_winners(bits(tf.reshape(upstream, winners.shape)), winners)
     return tf.bitcast(whole, upstream.dtype), tf.bitcast(parts, upstream.dtype)
 
 
-def _bits(values: tf.Tensor) -> tf.Tensor:
-    return tf.bitcast(values, _BITS[values.dtype.size])
-
-
-@_kernel
-def _where_positive(values: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
-    return tf.where(output > 0, values, tf.zeros((), values.dtype))
-
-
-@_kernel
-def _largest(windows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    # XLA's own reduction over these axes takes thirty times as long.
-    values = [windows[:, row, :, column] for row, column in np.ndindex(2, 2)]
+def largest_and_winners(values: list[tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+    """For a compiled kernel. XLA's own reduction over four values takes thirty times as long."""
     largest = tf.maximum(tf.maximum(*values[:2]), tf.maximum(*values[2:]))
     winners = np.int8(3)
     for place in (2, 1, 0):
@@ -60,7 +49,21 @@ def _largest(windows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return largest, tf.where(largest > 0, winners, np.int8(_NO_WINNER))
 
 
-@_kernel
+def bits(values: tf.Tensor) -> tf.Tensor:
+    return tf.bitcast(values, _BITS[values.dtype.size])
+
+
+@compiled
+def _where_positive(values: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
+    return tf.where(output > 0, values, tf.zeros((), values.dtype))
+
+
+@compiled
+def _largest(windows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    return largest_and_winners([windows[:, row, :, column] for row, column in np.ndindex(2, 2)])
+
+
+@compiled
 def _to_winners(values: tf.Tensor, winners: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     zero, places = tf.zeros((), values.dtype), np.arange(4, dtype=np.int8).reshape(2, 1, 2, 1)
     return (

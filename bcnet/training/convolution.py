@@ -1,120 +1,58 @@
-"""Convolutions arranged for a CPU's vector and matrix units. The mathematics is unchanged.
+"""Valid convolutions whose gradients avoid oneDNN's slow cases.
 
-Three input channels, or 24 outputs, leave those units partly idle. Treating a block of
-neighbouring pixels as one pixel with more channels fills them. The blocked kernel is derived
-from the ordinary one on each step, so the weights stay those of the plain network.
+The `kernel` and `strides` may be blocked ones. The `bias` is always the plain layer's.
 """
 
-import math
 from collections.abc import Callable
 
-import numpy as np
 import tensorflow as tf
 
 from bcnet.training import activation
+from bcnet.training.blocks import (
+    PAIRS,
+    UNBLOCKED,
+    VECTOR_CHANNELS,
+    Pair,
+    block_kernel,
+    blocked_strides,
+    can_block,
+    reblocked,
+)
 
-Pair = tuple[int, int]
-UNBLOCKED, PAIRS = (1, 1), (1, 2)
-
-
-def to_blocks(images: tf.Tensor, block: Pair) -> tf.Tensor:
-    """Fold each block of pixels into the channels. A block one row high costs no copy."""
-    count, height, width, channels = images.shape
-    rows, columns = block
-    if rows > 1:
-        images = tf.reshape(images, (count, height // rows, rows, width // columns, -1))
-        images = tf.transpose(images, (0, 1, 3, 2, 4))
-    return tf.reshape(images, (count, height // rows, width // columns, rows * columns * channels))
-
-
-def from_blocks(blocks: tf.Tensor, block: Pair) -> tf.Tensor:
-    count, height, width, _ = blocks.shape
-    rows, columns = block
-    if rows > 1:
-        blocks = tf.reshape(blocks, (count, height, width, rows, -1))
-        blocks = tf.transpose(blocks, (0, 1, 3, 2, 4))
-    return tf.reshape(blocks, (count, height * rows, width * columns, -1))
+Step = Callable[[tf.Tensor], tf.Tensor]
 
 
-def input_block(strides: Pair, output_block: Pair) -> Pair:
-    """The block of input that lies under a block of output."""
-    rows, columns = (n * s if n > 1 else 1 for n, s in zip(output_block, strides, strict=True))
-    return rows, columns
-
-
-def blocked_strides(strides: Pair, source: Pair, target: Pair) -> Pair:
-    return strides[0] * target[0] // source[0], strides[1] * target[1] // source[1]
-
-
-def can_block(size: Pair, kernel: Pair, strides: Pair, source: Pair, target: Pair) -> bool:
-    """Whether blocks tile the input and the output of a valid convolution exactly."""
-    for n, k, s, inner, outer in zip(size, kernel, strides, source, target, strict=True):
-        if n % inner or s * outer % inner:
-            return False
-        reach = math.ceil((k + s * (outer - 1)) / inner)
-        if ((n // inner - reach) // (s * outer // inner) + 1) * outer != (n - k) // s + 1:
-            return False
-    return True
-
-
-def block_kernel(kernel: tf.Tensor, strides: Pair, source: Pair, target: Pair) -> tf.Tensor:
-    """The kernel that maps `source` blocks of input to `target` blocks of output."""
-    if source == target == UNBLOCKED:
-        return kernel
-    height, width, inputs, outputs = kernel.shape
-    down, across = (
-        math.ceil((k + s * (outer - 1)) / inner)
-        for k, s, inner, outer in zip((height, width), strides, source, target, strict=True)
-    )
-    # Number the weights from 1, lay the numbers out, and gather. 0 stands for no weight.
-    numbers = np.arange(1, math.prod(kernel.shape) + 1, dtype=np.int32).reshape(kernel.shape)
-    layout = np.zeros((down * source[0], across * source[1], inputs, *target, outputs), np.int32)
-    for row, column in np.ndindex(target):
-        top, left = row * strides[0], column * strides[1]
-        layout[top : top + height, left : left + width, :, row, column] = numbers
-    layout = layout.reshape(down, source[0], across, source[1], inputs, -1).swapaxes(1, 2)
-    weights = tf.pad(tf.reshape(kernel, [-1]), [(1, 0)])
-    return tf.gather(weights, layout.reshape(down, across, -1, math.prod(target) * outputs))
-
-
-def convolve(
-    images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, relu: bool, target: Pair
-) -> tf.Tensor:
-    """A valid convolution with bias and ReLU, whose gradient avoids oneDNN's slow cases."""
+def convolving(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, relu: bool) -> Step:
+    """A convolution with its bias, and then ReLU if asked."""
+    channels = bias.shape[0]
+    biases = tf.tile(bias, [kernel.shape[3] // channels])
 
     @tf.custom_gradient
-    def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        output = _biased(images, kernel, tf.tile(bias, [math.prod(target)]), strides)
+    def layer(images: tf.Tensor, kernel: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        output = _biased(images, kernel, biases, strides)
         output = tf.nn.relu(output) if relu else output
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             if relu:
                 upstream = activation.relu_gradient(upstream, output)
-            of_bias = _sum_over_pixels(upstream, bias.shape[0])
+            of_bias = _sum_over_pixels(upstream, channels)
             return *_gradients(images, kernel, upstream, strides), of_bias
 
         return output, gradient
 
-    return layer(images, kernel, bias)
+    return lambda images: layer(images, kernel, bias)
 
 
-def convolve_and_pool(
-    images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, paired: bool
-) -> tf.Tensor:
-    """Likewise with ReLU and 2×2 max pooling. A `paired` kernel has target blocks of `PAIRS`."""
+def convolving_and_pooling(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) -> Step:
+    """Likewise with ReLU and 2×2 max pooling, for target blocks that are `PAIRS` or `UNBLOCKED`."""
     channels = bias.shape[0]
-    if paired:
-        # With each value beside its rival, pooling runs along whole rows rather than a pixel's
-        # few channels.
-        rivals = tf.transpose(tf.reshape(kernel, (-1, 2, channels)), (0, 2, 1))
-        kernel = tf.reshape(rivals, kernel.shape)
+    kernel, biases, apart = rivals_adjacent(kernel, bias)
 
     @tf.custom_gradient
-    def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        biases = tf.reshape(tf.stack([bias] * (1 + paired), axis=1), [-1])
+    def layer(images: tf.Tensor, kernel: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         full = tf.nn.relu(_biased(images, kernel, biases, strides))
         count, rows = full.shape[0], full.shape[1] // 2
-        windows = tf.reshape(full, (count * rows, 2, -1, 2, 1 if paired else channels))
+        windows = tf.reshape(full, (count * rows, 2, -1, 2, apart))
         largest, winners = activation.max_pool(windows)
         output = tf.reshape(largest, (count, rows, -1, channels))
 
@@ -125,7 +63,20 @@ def convolve_and_pool(
 
         return output, gradient
 
-    return layer(images, kernel, bias)
+    return lambda images: layer(images, kernel, bias)
+
+
+def rivals_adjacent(kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, int]:
+    """Weights to pool after, and how far apart their output has the two values across a window.
+
+    A paired kernel can put them side by side. Pooling then runs along whole rows, rather than
+    along a pixel's few channels.
+    """
+    channels = bias.shape[0]
+    if kernel.shape[3] == channels:
+        return kernel, bias, channels
+    rivals = tf.transpose(tf.reshape(kernel, (-1, 2, channels)), (0, 2, 1))
+    return tf.reshape(rivals, kernel.shape), tf.reshape(tf.tile(bias[:, None], (1, 2)), [-1]), 1
 
 
 def _biased(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) -> tf.Tensor:
@@ -149,17 +100,17 @@ def _input_gradient(
     shape: tf.TensorShape, kernel: tf.Tensor, upstream: tf.Tensor, strides: Pair
 ) -> tf.Tensor:
     count, height, width, channels = shape
-    # Here the input's channels fill the vectors, so pair up pixels where that fills them better.
-    pairs = PAIRS
-    if not (
-        channels % 16 and can_block((height, width), kernel.shape[:2], strides, pairs, UNBLOCKED)
+    # Here the input's channels fill the vectors, so pair up pixels where that fills them exactly.
+    source, target = PAIRS, PAIRS if strides[1] % 2 else UNBLOCKED
+    if channels % VECTOR_CHANNELS != VECTOR_CHANNELS // 2 or not can_block(
+        (height, width), kernel.shape[:2], strides, source, target
     ):
-        pairs = UNBLOCKED
+        source = target = UNBLOCKED
     gradient = tf.raw_ops.Conv2DBackpropInput(
-        input_sizes=(count, height, width // pairs[1], channels * pairs[1]),
-        filter=block_kernel(kernel, strides, pairs, UNBLOCKED),
-        out_backprop=upstream,
-        strides=[1, *blocked_strides(strides, pairs, UNBLOCKED), 1],
+        input_sizes=(count, height, width // source[1], channels * source[1]),
+        filter=block_kernel(kernel, strides, source, target),
+        out_backprop=reblocked(upstream, UNBLOCKED, target),
+        strides=[1, *blocked_strides(strides, source, target), 1],
         padding="VALID",
     )
     return tf.reshape(gradient, shape)

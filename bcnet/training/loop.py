@@ -45,6 +45,7 @@ class Loop:
         batches = session.training_batches()
         # Tracing needs Python only, so it overlaps the decoding.
         train = session.stepper.train.get_concrete_function(batches, *self._arguments(0))
+        train(batches, *self._arguments(0))  # takes no step, but optimises the graph meanwhile
         if len(session.selection.validation):
             self._validation_batches = session.validation_batches()
             session.stepper.predict.get_concrete_function(self._validation_batches)

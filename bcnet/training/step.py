@@ -119,7 +119,7 @@ class Stepper:
     def _finished(self, batch: Batch, dice: Dice) -> Finished:
         finished = self._stage(batch, dice, self._arithmetic.dtype)
         # Within the stage's kernel, trimming costs no copy.
-        return finished._replace(images=self._forward.trim(finished.images, self._arithmetic))
+        return finished._replace(images=self._forward.trunk.trim(finished.images, self._arithmetic))
 
     def _predict(self, batches: Any) -> tuple[tf.Tensor, tf.Tensor]:
         """The ids and outputs of this worker's next batch, in float32 like the saved model."""

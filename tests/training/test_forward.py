@@ -24,10 +24,10 @@ def outputs_and_gradients(model, function):
     return run()
 
 
-def assert_same_as_keras(model, arithmetics, tolerance):
+def assert_same_as_keras(model, arithmetics, tolerance, count=2):
     random = np.random.default_rng(0)
     model.set_weights([w + random.normal(0, 0.01, w.shape) for w in model.get_weights()])
-    frames = random.integers(0, 256, (2, *model.input_shape[1:])).astype(np.float32)
+    frames = random.integers(0, 256, (count, *model.input_shape[1:])).astype(np.float32)
     forward = Forward(model)
     view, (scale, offset) = forward.view, forward.levels
     crops = tf.constant(
@@ -54,6 +54,41 @@ def test_blocked_forms_give_the_plain_outputs_and_gradients(name, size):
 def test_mixed_precision_only_rounds(name):
     forms = [Arithmetic("mixed_bfloat16", block) for block in ((1, 2), (2, 2))]
     assert_same_as_keras(build_model(name, seed=0), [*forms, Arithmetic("mixed_float16")], 0.35)
+
+
+def test_a_large_lane_is_the_same_in_pieces():
+    assert_same_as_keras(build_model(seed=0), [Arithmetic(block=(1, 2), lanes=2)], 2e-3, count=8)
+
+
+def test_karatsubas_trick_rounds_little_more_than_the_plain_form():
+    model = build_model("pooled", seed=0)
+    crops = np.random.default_rng(0).uniform(-1, 1, (2, 90, 320, 3)).astype(np.float32)
+    trunk = Forward(model).trunk
+    exact = trunk(crops, Arithmetic())
+
+    def error(block):
+        rounded = tf.cast(trunk(crops, Arithmetic("mixed_bfloat16", block)), tf.float32)
+        return np.linalg.norm(rounded - exact) / np.linalg.norm(exact)
+
+    assert error((1, 2)) < 1.5 * error((2, 2)) < 0.02  # matrix units get the plain form
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_chain_of_convolutions_and_poolings_is_the_same(seed):
+    random, layers = np.random.default_rng(seed), keras.layers
+    keras.utils.set_random_seed(seed)
+    chain = [keras.Input((*random.integers(90, 110, 2).tolist(), 3)), layers.Rescaling(1 / 128, -1)]
+    for _ in range(2):
+        size, strides = random.integers(2, 8, 2).tolist(), random.choice([1, 1, 2], 2).tolist()
+        filters, activation = (
+            int(random.choice([8, 16, 24])),
+            random.choice(["relu", "relu", "linear"]),
+        )
+        chain.append(layers.Conv2D(filters, size, strides, activation=str(activation)))
+        if window := int(random.choice([0, 2, 2, 3])):
+            chain.append(layers.MaxPooling2D(window, 2))
+    model = keras.Sequential([*chain, layers.Flatten(), layers.Dense(1)])
+    assert_same_as_keras(model, [Arithmetic(block=block) for block in ((1, 2), (2, 2))], 2e-3)
 
 
 def test_a_model_of_other_layers_is_the_same_too():
