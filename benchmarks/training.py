@@ -61,7 +61,7 @@ def without_bfloat16(bench: Bench) -> Iterator[Table]:
 
 
 def pooled(bench: Bench) -> Iterator[Table]:
-    fits = _fits({}, recording=bench.resized(_FEWER_ROWS), network="pooled", epochs=3)
+    fits = _fits({}, recording=bench.recording, network="pooled", epochs=3)
     contenders = {name: fits[name] for name in ("bcnet", "generator baseline")}
     yield compare(Table("`pooled`, end to end", "images/s"), contenders, bench.repeats)
 
