@@ -12,6 +12,7 @@ from typing import Any
 
 from bcnet.errors import BcnetError
 from bcnet.models.networks import NETWORKS
+from bcnet.ports import split_address
 from bcnet.rig import CAMERAS
 
 PRECISIONS = ("auto", "float32", "mixed_bfloat16", "mixed_float16")
@@ -95,8 +96,8 @@ class DataOptions:
             raise BcnetError("the crop {}:{} keeps no rows; give TOP:BOTTOM".format(*self.crop))
         if self.data_service and self.decoder != "tensorflow":
             raise BcnetError("data-service decodes on its own workers, so decoder cannot be dali")
-        if self.data_service and not re.fullmatch(r"(grpc://)?\S+:\d+", self.data_service):
-            raise BcnetError(f"data-service must be HOST:PORT, not {self.data_service!r}")
+        if self.data_service:
+            split_address(self.data_service.removeprefix("grpc://"), "data-service")
         self.cache_bytes()
 
     def cache_bytes(self) -> int | None:

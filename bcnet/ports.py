@@ -1,4 +1,4 @@
-"""Checking addresses before TensorFlow uses them, as it fails obscurely or waits in silence."""
+"""Checking addresses before a library uses them, as it fails obscurely or waits in silence."""
 
 import os
 import re
@@ -7,12 +7,13 @@ import socket
 from bcnet.errors import BcnetError
 
 _CONNECT_SECONDS = 10
+_HOST = r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w.%]*:[\w:.%]+\]"  # a name, IPv4 or [IPv6]
 
 
-def split_address(address: str) -> tuple[str, int]:
-    parts = re.fullmatch(r"([\w.:\[\]-]+):(\d+)", address)
+def split_address(address: str, name: str = "an address") -> tuple[str, int]:
+    parts = re.fullmatch(rf"({_HOST}):(\d+)", address)
     if not parts or not 0 < int(parts[2]) < 2**16:
-        raise BcnetError(f"{address!r} is not HOST:PORT")
+        raise BcnetError(f"{name} must be HOST:PORT, not {address!r}")
     return parts[1].strip("[]"), int(parts[2])
 
 

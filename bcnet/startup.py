@@ -1,6 +1,5 @@
 """Starting TensorFlow quickly and quietly."""
 
-import concurrent.futures
 import contextlib
 import gc
 import importlib
@@ -8,6 +7,8 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
+
+from bcnet.threads import in_background
 
 # Keras imports these if they are installed, for features that no command uses.
 _OPTIONAL = ("matplotlib", "pandas", "scipy", "sklearn", "jax", "torch", "IPython")
@@ -60,9 +61,7 @@ def importing_tensorflow() -> Iterator[None]:
     """Import TensorFlow on another thread while the block runs."""
     # NumPy loads this lazily, and it then walks the table of types that TensorFlow adds to.
     importlib.import_module("numpy.ma")
-    importer = concurrent.futures.ThreadPoolExecutor(1)
-    imported = importer.submit(import_tensorflow)
-    importer.shutdown(wait=False)
+    imported = in_background(import_tensorflow)
     # Otherwise each of the block's reads waits 5 ms for the importing thread to let go.
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_SECONDS)

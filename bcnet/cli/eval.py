@@ -37,7 +37,7 @@ def main() -> None:
     add("--laps", type=int, metavar="N", help=f"in each direction (default: {default.laps})")
     add("--video", metavar="FILE", help="write an mp4 of what the model saw and how it steered")
     add("--saliency", action="store_true", help="show in the video what the network looks at")
-    add("--report", metavar="FILE", help="also write an HTML report")
+    parser.add_report()
     add("--json", action="store_true", help="print the scores as JSON")
     run(parser, _evaluate)
 

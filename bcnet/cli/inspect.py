@@ -14,7 +14,7 @@ def main() -> None:
     )
     parser.add_inputs(help="more DATA")
     parser.add_argument("--csv", action="store_true", help="print the frames as read instead")
-    parser.add_argument("--report", metavar="FILE", help="also write an HTML report")
+    parser.add_report()
     run(parser, _inspect)
 
 

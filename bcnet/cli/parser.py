@@ -55,6 +55,9 @@ class Parser(argparse.ArgumentParser):
         names = ("-i", "--input-folder", "--input")
         self.add_paths(*names, dest="inputs", metavar=metavar, **settings)
 
+    def add_report(self) -> None:
+        self.add_argument("--report", metavar="FILE", help="also write an HTML report")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")
 

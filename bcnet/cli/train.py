@@ -29,7 +29,7 @@ def make_parser() -> Parser:
         help="a .keras or .h5 file (default: model.keras, or practice.keras with no -i)",
     )
     parser.add_argument("-b", "--base-model", metavar="MODEL", help="a saved model to fine-tune")
-    parser.add_argument("--report", metavar="FILE", help="also write an HTML report")
+    parser.add_report()
     for field in dataclasses.fields(TrainOptions):
         names = [*_SHORT_NAMES.get(field.name, []), "--" + field.name.replace("_", "-")]
         parser.add_argument(*names, dest=field.name, default=field.default, **_flag(field))
@@ -71,7 +71,7 @@ def _train(arguments: argparse.Namespace) -> None:
     options, progress = options_from(arguments), not arguments.quiet
     output = arguments.output or ("model.keras" if arguments.inputs else "practice.keras")
     from bcnet.report.target import claim_report
-    from bcnet.training.job import train
+    from bcnet.training.job import claiming_paths, train
     from bcnet.training.tf_config import read_tf_config
 
     is_chief = read_tf_config().worker == 0
@@ -80,7 +80,9 @@ def _train(arguments: argparse.Namespace) -> None:
         if not inputs:
             from bcnet.practice.default import default_recording
 
-            _check_paths(arguments, output, options, is_chief)
+            # Refuse what `train` would, without first waiting for the track to be recorded.
+            with claiming_paths(arguments.validation, output, options, arguments.base_model):
+                pass
             print(_PRACTICE_NOTICE, flush=True)
             inputs = default_recording(progress=progress)
         result = train(
@@ -105,24 +107,6 @@ def _train(arguments: argparse.Namespace) -> None:
 
         print(drive_laps(load_pilot(output).predict, progress=progress).describe())
         print("That was the practice track. For the simulator or a car, add -i your_recording.")
-
-
-def _check_paths(
-    arguments: argparse.Namespace, output: str, options: TrainOptions, is_chief: bool
-) -> None:
-    """Refuse what `train` would, without first waiting for the practice track to be recorded."""
-    from bcnet.models.files import require_model_file, require_suffix
-    from bcnet.records.sources import find_sources
-    from bcnet.training.result import claim_outputs
-
-    require_suffix(output)
-    if arguments.base_model:
-        require_model_file(arguments.base_model)
-    if arguments.validation:
-        find_sources(arguments.validation)
-    if is_chief:
-        with claim_outputs(output, options):
-            pass
 
 
 def main() -> None:

@@ -7,13 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 from bcnet import hardware
-from bcnet.pipeline.decoders import Decoder, plain_python
+from bcnet.pipeline.decoders import IMAGES_PER_TASK, Decoder, plain_python
 from bcnet.pipeline.examples import Examples
 from bcnet.pipeline.memory import CropCache
 from bcnet.pipeline.runs import Runs, run_numbers
 from bcnet.view import View
 
-_FILL_BATCH = 64
 _PREFETCH_BATCHES = 2
 
 
@@ -61,7 +60,7 @@ class HostStage:
         with tf.device("CPU:0"):
             runs = Runs(self.examples, slice(self.cached))
             order, zero = tf.range(runs.count, dtype=tf.int64), tf.constant(0, tf.int64)
-            return prefetched(self._decoder(runs, order, zero, zero, _FILL_BATCH))
+            return prefetched(self._decoder(runs, order, zero, zero, IMAGES_PER_TASK))
 
     def epochs(
         self, seeds: tf.data.Dataset, *, steps: int | None = None, skip: int = 0

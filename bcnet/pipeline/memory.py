@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from bcnet import hardware
+from bcnet.threads import in_background
 from bcnet.view import View
 
 # The cache takes half of what is left after TensorFlow and the model have theirs.
@@ -47,10 +48,7 @@ class CropCache:
                 self._crops[np.asarray(ids)] = np.asarray(memoryview(crops))
                 self.filled += len(ids)
 
-        filler = concurrent.futures.ThreadPoolExecutor(1)
-        done = filler.submit(store)
-        filler.shutdown(wait=False)
-        return done
+        return in_background(store)
 
     def abandon(self) -> None:
         self._abandoned = True

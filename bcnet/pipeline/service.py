@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from bcnet import ports
 from bcnet.errors import BcnetError
-from bcnet.pipeline.decoders import plain_python, shuffled
+from bcnet.pipeline.decoders import plain_python, shuffled, through_raw_op
 from bcnet.pipeline.host import untuned
 from bcnet.pipeline.runs import RECORDS_PER_RUN, Runs, decode_crops
 from bcnet.rig import CAMERAS
@@ -150,13 +150,11 @@ def _with_ticks(remote: tf.data.Dataset) -> tf.data.Dataset:
     """
     pixels = tf.zeros((0, *remote.element_spec[2].shape[1:]), tf.uint8)
     empty = tf.data.Dataset.from_tensors((tf.constant(-1, tf.int64), tf.zeros(0, tf.int32), pixels))
-    ticks = tf.raw_ops.SleepDataset(
-        input_dataset=tf.data.experimental.to_variant(empty.repeat()),
-        sleep_microseconds=int(_TICK_SECONDS * 1e6),
-        output_types=[spec.dtype for spec in remote.element_spec],
-        output_shapes=[spec.shape for spec in remote.element_spec],
-    )
-    both = [remote, tf.data.experimental.from_variant(ticks, remote.element_spec)]
+    pause = int(_TICK_SECONDS * 1e6)
+    both = [
+        remote,
+        through_raw_op(tf.raw_ops.SleepDataset, empty.repeat(), sleep_microseconds=pause),
+    ]
     mixed = tf.data.Dataset.from_tensor_slices(both).interleave(
         plain_python(lambda source: source), 2, num_parallel_calls=2, deterministic=False
     )

@@ -14,7 +14,7 @@ from bcnet.pipeline.examples import Selection
 from bcnet.pipeline.host import HostStage
 from bcnet.pipeline.memory import automatic_cache_bytes
 from bcnet.progress import progress_bar
-from bcnet.records.part import verify_shard
+from bcnet.records.part import verify_shards
 from bcnet.view import View
 
 _REDRAW_SECONDS = 0.1
@@ -83,7 +83,8 @@ class Stages:
         try:
             yield
         except (tf.errors.DataLossError, tf.errors.NotFoundError, tf.errors.InvalidArgumentError):
-            for examples in (self._selection.training, self._selection.validation):
-                for shard in examples.data.shards:
-                    verify_shard(shard)
+            both = (self._selection.training, self._selection.validation)
+            verify_shards(
+                dict.fromkeys(shard for examples in both for shard in examples.data.shards)
+            )
             raise

@@ -1,16 +1,14 @@
 """What to record, what to drive and where to connect."""
 
-import re
 from dataclasses import dataclass
 
 from bcnet.errors import BcnetError
+from bcnet.ports import split_address
 from bcnet.practice import DIRECTIONS, TRACK_NAMES
 from bcnet.rig import SIMULATOR
 
 MOST_LAPS = 100
 MOST_RECOVERIES = 1000
-
-_HOST = r"([\w-]{1,63}\.)*[\w-]{1,63}|\[[\da-fA-F]*:[\da-fA-F:]+\]"  # a name, IPv4 or [IPv6]
 
 
 @dataclass(frozen=True)
@@ -71,9 +69,7 @@ class ConnectOptions:
     """Skip the idle time between a reply and the next frame. A late reply still costs road."""
 
     def __post_init__(self) -> None:
-        host, _, port = self.address.rpartition(":")
-        if not (re.fullmatch(_HOST, host) and port.isdecimal() and 0 < int(port) < 2**16):
-            raise BcnetError(f"address must be HOST:PORT, not {self.address!r}")
+        split_address(self.address, "address")
 
 
 def _check_course(options: LapOptions | RecordOptions, directions: tuple[str, ...]) -> None:

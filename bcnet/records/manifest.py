@@ -14,8 +14,9 @@ from bcnet import storage
 from bcnet.errors import BcnetError
 from bcnet.logs.table import Damage
 from bcnet.records import schema
-from bcnet.records.part import CONVERT_AGAIN, Part, corrupt_shard, in_parallel
+from bcnet.records.part import CONVERT_AGAIN, Part, corrupt_shard
 from bcnet.rig import CAMERAS
+from bcnet.threads import in_parallel
 
 MANIFEST = "manifest.json"
 # Lists the ids that a conversion may leave behind, so that the next one can tidy up.

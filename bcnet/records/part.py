@@ -1,25 +1,21 @@
 """One recording's checked frames, whether its images are in shards or still loose."""
 
-import concurrent.futures
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import xxhash
 
-from bcnet import hardware, storage
+from bcnet import storage
 from bcnet.errors import BcnetError
 from bcnet.logs.images import ImageChecker
 from bcnet.logs.table import ROW, Damage, Log
 from bcnet.progress import progress_bar
 from bcnet.records import schema
 from bcnet.rig import CENTER
-
-T = TypeVar("T")
-R = TypeVar("R")
+from bcnet.threads import in_parallel
 
 CONVERT_AGAIN = "Convert its recording again."
 
@@ -133,12 +129,3 @@ def verify_shard(path: str) -> None:
 
 def corrupt_shard(path: str, cause: str) -> BcnetError:
     return BcnetError(f"{path}: the shard is corrupt: {cause}. {CONVERT_AGAIN}")
-
-
-def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int = 0) -> list[R]:
-    """Map on threads, which is enough because reading and decoding release the GIL."""
-    pool = concurrent.futures.ThreadPoolExecutor(threads or min(hardware.cores(), 16))
-    try:
-        return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)

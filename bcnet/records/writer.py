@@ -11,8 +11,9 @@ from bcnet.logs.images import ImageChecker
 from bcnet.logs.table import Log
 from bcnet.records import schema
 from bcnet.records.manifest import write_index
-from bcnet.records.part import Part, assemble, blank_frames, in_parallel
+from bcnet.records.part import Part, assemble, blank_frames
 from bcnet.rig import CENTER
+from bcnet.threads import in_parallel
 
 _FRAMES_PER_SHARD = 2000  # about 85 MB with the simulator's three cameras
 # Smaller recordings are still split this far, so that every core has a shard to write.

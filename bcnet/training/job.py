@@ -10,7 +10,7 @@ from bcnet import hardware, startup, storage
 from bcnet.models.files import require_model_file, require_suffix, save_model
 from bcnet.options import TrainOptions
 from bcnet.records import read_data
-from bcnet.records.sources import Paths, as_list, find_sources
+from bcnet.records.sources import Paths, find_sources
 from bcnet.training.checkpoint import SUFFIX, Checkpoint, read_checkpoint
 from bcnet.training.result import Performance, TrainResult, claim_outputs
 from bcnet.training.tf_config import read_tf_config
@@ -41,18 +41,13 @@ def train(
     started = time.perf_counter()
     options, output = options or TrainOptions(), os.fspath(output)
     base = os.fspath(base_model) if base_model else None
-    require_suffix(output)
-    members = read_tf_config()
-    if base:
-        require_model_file(base)
-    checkpoint_path = output + SUFFIX
+    members, checkpoint_path = read_tf_config(), output + SUFFIX
     with contextlib.ExitStack() as stack:
-        if members.worker == 0:
-            stack.enter_context(claim_outputs(output, options))
-        checkpoint = read_checkpoint(checkpoint_path) if members.worker == 0 else None
         # The import takes seconds: mistakes in the paths are reported before it, and the data
         # is converted during it.
-        find_sources([*as_list(inputs), *as_list(validation or [])])
+        stack.enter_context(claiming_paths(validation, output, options, base))
+        find_sources(inputs)
+        checkpoint = read_checkpoint(checkpoint_path) if members.worker == 0 else None
         with startup.importing_tensorflow():
             data = read_data(inputs, sharded=True, progress=progress)
             held_out = (
@@ -99,6 +94,19 @@ def train(
             storage.remove(checkpoint_path)
         cluster.wait_for_all()
     return result
+
+
+def claiming_paths(
+    validation: Paths | None, output: str, options: TrainOptions, base_model: str | None
+) -> contextlib.AbstractContextManager:
+    """Check a run's paths, other than its inputs. The chief holds its outputs for the block."""
+    require_suffix(output)
+    if base_model:
+        require_model_file(base_model)
+    if validation:
+        find_sources(validation)
+    is_chief = read_tf_config().worker == 0
+    return claim_outputs(output, options) if is_chief else contextlib.nullcontext()
 
 
 def _share(checkpoint: Checkpoint | None, cluster: "Cluster") -> Checkpoint | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import simplejpeg
 
 from bcnet import hardware
-from bcnet.records.part import in_parallel
+from bcnet.threads import in_parallel
 from benchmarks.contenders.work import BATCH, Figures, Work, drain, rate
 
 

@@ -139,7 +139,7 @@ def test_a_worker_waits_for_its_dispatcher(start):
     [
         (["dispatcher", "--port", "{busy}"], "cannot listen on port"),
         (["dispatcher", "--port", "70000"], "70000"),
-        (["worker", "--dispatcher", "localhost"], "is not HOST:PORT"),
+        (["worker", "--dispatcher", "localhost"], "must be HOST:PORT"),
         (["worker", "--host", "localhost:80"], "with no port"),
     ],
 )
