@@ -27,7 +27,7 @@ from bcnet.training.precision import Arithmetic
 
 # The first layers' outputs are the largest. A piece of them is still in the processor's cache
 # when it is next needed. Where they are pooled, that gains nothing.
-_EARLY_LAYERS, _PIECES, _CACHED_BYTES = 2, 4, 2_000_000
+_EARLY_LAYERS, _PIECES, _CACHED_BYTES = 2, 4, 4_000_000
 
 
 class Trunk:

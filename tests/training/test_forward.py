@@ -57,7 +57,7 @@ def test_mixed_precision_only_rounds(name):
 
 
 def test_a_large_lane_is_the_same_in_pieces():
-    assert_same_as_keras(build_model(seed=0), [Arithmetic(block=(1, 2), lanes=2)], 2e-3, count=8)
+    assert_same_as_keras(build_model(seed=0), [Arithmetic(block=(1, 2), lanes=2)], 2e-3, count=16)
 
 
 def test_karatsubas_trick_rounds_little_more_than_the_plain_form():
