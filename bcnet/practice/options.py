@@ -1,14 +1,17 @@
 """What to record, what to drive and where to connect."""
 
+import re
 from dataclasses import dataclass
 
 from bcnet.errors import BcnetError
-from bcnet.ports import split_address
 from bcnet.practice import DIRECTIONS, TRACK_NAMES
 from bcnet.rig import SIMULATOR
 
 MOST_LAPS = 100
 MOST_RECOVERIES = 1000
+
+# Stricter than `ports.split_address`, as this host goes into a URL.
+_HOST = r"([\w-]{1,63}\.)*[\w-]{1,63}|\[[\da-fA-F]*:[\da-fA-F:]+\]"  # a name, IPv4 or [IPv6]
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,9 @@ class ConnectOptions:
     """Skip the idle time between a reply and the next frame. A late reply still costs road."""
 
     def __post_init__(self) -> None:
-        split_address(self.address, "address")
+        host, _, port = self.address.rpartition(":")
+        if not (re.fullmatch(_HOST, host) and port.isdecimal() and 0 < int(port) < 2**16):
+            raise BcnetError(f"address must be HOST:PORT, not {self.address!r}")
 
 
 def _check_course(options: LapOptions | RecordOptions, directions: tuple[str, ...]) -> None:

@@ -37,6 +37,7 @@ def test_connect_defaults_to_the_simulators_address():
         (["-o", "drive", "--fast"], "--fast applies only with --connect"),
         (["--connect=nowhere", "--seed=1"], "--seed applies only with -o"),
         (["--connect=nowhere"], "HOST:PORT"),
+        (["--connect=[zz:zz]:4567"], "HOST:PORT"),
     ],
 )
 def test_mistakes_get_one_line_and_write_nothing(tmp_path, flags, words):
