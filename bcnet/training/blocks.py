@@ -48,15 +48,17 @@ def blocked_strides(strides: Pair, source: Pair, target: Pair) -> Pair:
     return strides[0] * target[0] // source[0], strides[1] * target[1] // source[1]
 
 
-def can_block(size: Pair, kernel: Pair, strides: Pair, source: Pair, target: Pair) -> bool:
-    """Whether blocks tile the input and the output of a valid convolution exactly."""
+def fitting_blocks(
+    size: Pair, kernel: Pair, strides: Pair, source: Pair, target: Pair
+) -> tuple[Pair, Pair]:
+    """`source` and `target` if they tile a valid convolution exactly, or else no blocks."""
     for n, k, s, inner, outer in zip(size, kernel, strides, source, target, strict=True):
         if n % inner or s * outer % inner:
-            return False
+            return UNBLOCKED, UNBLOCKED
         reach = math.ceil((k + s * (outer - 1)) / inner)
         if ((n // inner - reach) // (s * outer // inner) + 1) * outer != (n - k) // s + 1:
-            return False
-    return True
+            return UNBLOCKED, UNBLOCKED
+    return source, target
 
 
 def block_kernel(kernel: tf.Tensor, strides: Pair, source: Pair, target: Pair) -> tf.Tensor:

@@ -1,6 +1,6 @@
 """Valid convolutions whose gradients avoid oneDNN's slow cases.
 
-The `kernel` and `strides` may be blocked ones. The `bias` is always the plain layer's.
+The `kernel` and `strides` may be blocked ones. The `bias` is then repeated for each pixel.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from bcnet.training.blocks import (
     Pair,
     block_kernel,
     blocked_strides,
-    can_block,
+    fitting_blocks,
     reblocked,
 )
 
@@ -101,11 +101,10 @@ def _input_gradient(
 ) -> tf.Tensor:
     count, height, width, channels = shape
     # Here the input's channels fill the vectors, so pair up pixels where that fills them exactly.
-    source, target = PAIRS, PAIRS if strides[1] % 2 else UNBLOCKED
-    if channels % VECTOR_CHANNELS != VECTOR_CHANNELS // 2 or not can_block(
-        (height, width), kernel.shape[:2], strides, source, target
-    ):
-        source = target = UNBLOCKED
+    source = target = UNBLOCKED
+    if channels % VECTOR_CHANNELS == VECTOR_CHANNELS // 2:
+        target = PAIRS if strides[1] % 2 else UNBLOCKED
+        source, target = fitting_blocks((height, width), kernel.shape[:2], strides, PAIRS, target)
     gradient = tf.raw_ops.Conv2DBackpropInput(
         input_sizes=(count, height, width // source[1], channels * source[1]),
         filter=block_kernel(kernel, strides, source, target),

@@ -18,7 +18,7 @@ from bcnet.training.blocks import (
     Pair,
     block_kernel,
     blocked_strides,
-    can_block,
+    fitting_blocks,
     input_block,
     reblocked,
 )
@@ -84,8 +84,7 @@ def _plain_step(
     source = input_block(layer.strides, target)
     if target == UNBLOCKED and block[0] > 1:
         source = block  # unfolding rows would cost a copy
-    if not can_block(size, layer.kernel_size, layer.strides, source, target):
-        source = target = UNBLOCKED
+    source, target = fitting_blocks(size, layer.kernel_size, layer.strides, source, target)
     weights = _weights(layer, source, target, dtype)
     relu = layer.activation is keras.activations.relu
     return _taking(block, source, convolution.convolving(*weights, relu)), target
@@ -93,9 +92,9 @@ def _plain_step(
 
 def _pooled_step(layer: layers.Conv2D, size: Pair, block: Pair, arithmetic: Arithmetic) -> Step:
     paired = arithmetic.block != UNBLOCKED and layer.filters % VECTOR_CHANNELS
-    source, target = input_block(layer.strides, PAIRS), PAIRS
-    if not (paired and can_block(size, layer.kernel_size, layer.strides, source, target)):
-        source = target = UNBLOCKED
+    target = PAIRS if paired else UNBLOCKED
+    source = input_block(layer.strides, target)
+    source, target = fitting_blocks(size, layer.kernel_size, layer.strides, source, target)
     weights = _weights(layer, source, target, arithmetic.dtype)
     rows, _, inputs, _ = layer.kernel.shape
     # Saving multiplications costs passes over memory, which matrix units would not win back.
