@@ -34,10 +34,10 @@ def max_pool(windows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.bitcast(largest, windows.dtype), winners
 
 
-def max_pool_gradient(upstream: tf.Tensor, winners: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The gradient before the ReLU: of each window as a whole, and of its four values."""
-    whole, parts = _to_winners(bits(tf.reshape(upstream, winners.shape)), winners)
-    return tf.bitcast(whole, upstream.dtype), tf.bitcast(parts, upstream.dtype)
+def max_pool_gradient(upstream: tf.Tensor, winners: tf.Tensor) -> tf.Tensor:
+    """The gradient before the ReLU."""
+    windows = _to_winners(bits(tf.reshape(upstream, winners.shape)), winners)
+    return tf.bitcast(windows, upstream.dtype)
 
 
 def largest_and_winners(values: list[tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
@@ -64,9 +64,6 @@ def _largest(windows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 @compiled
-def _to_winners(values: tf.Tensor, winners: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _to_winners(values: tf.Tensor, winners: tf.Tensor) -> tf.Tensor:
     zero, places = tf.zeros((), values.dtype), np.arange(4, dtype=np.int8).reshape(2, 1, 2, 1)
-    return (
-        tf.where(winners != _NO_WINNER, values, zero),
-        tf.where(winners[:, None, :, None] == places, values[:, None, :, None], zero),
-    )
+    return tf.where(winners[:, None, :, None] == places, values[:, None, :, None], zero)

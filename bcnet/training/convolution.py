@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from bcnet.training import activation
+from bcnet.training import activation, kernel_gradient
 from bcnet.training.blocks import (
     PAIRS,
     UNBLOCKED,
@@ -22,25 +22,30 @@ from bcnet.training.blocks import (
 Step = Callable[[tf.Tensor], tf.Tensor]
 
 
-def convolving(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, relu: bool) -> Step:
+def convolving(
+    kernel: tf.Tensor,
+    bias: tf.Tensor,
+    strides: Pair,
+    relu: bool,
+    of_weights: Callable = kernel_gradient.direct,
+) -> Step:
     """A convolution with its bias, and then ReLU if asked."""
-    channels = bias.shape[0]
-    biases = tf.tile(bias, [kernel.shape[3] // channels])
+    biases = tf.tile(bias, [kernel.shape[3] // bias.shape[0]])
 
     @tf.custom_gradient
-    def layer(images: tf.Tensor, kernel: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        output = _biased(images, kernel, biases, strides)
+    def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        output = _biased(images, kernel, bias, strides)
         output = tf.nn.relu(output) if relu else output
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             if relu:
                 upstream = activation.relu_gradient(upstream, output)
-            of_bias = _sum_over_pixels(upstream, channels)
-            return *_gradients(images, kernel, upstream, strides), of_bias
+            of_images = _input_gradient(images.shape, kernel, upstream, strides)
+            return of_images, *of_weights(images, upstream, kernel.shape[:2], strides)
 
         return output, gradient
 
-    return lambda images: layer(images, kernel, bias)
+    return lambda images: layer(images, kernel, biases)
 
 
 def convolving_and_pooling(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) -> Step:
@@ -49,21 +54,20 @@ def convolving_and_pooling(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) ->
     kernel, biases, apart = rivals_adjacent(kernel, bias)
 
     @tf.custom_gradient
-    def layer(images: tf.Tensor, kernel: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, Callable]:
-        full = tf.nn.relu(_biased(images, kernel, biases, strides))
+    def layer(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        full = tf.nn.relu(_biased(images, kernel, bias, strides))
         count, rows = full.shape[0], full.shape[1] // 2
         windows = tf.reshape(full, (count * rows, 2, -1, 2, apart))
         largest, winners = activation.max_pool(windows)
-        output = tf.reshape(largest, (count, rows, -1, channels))
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            whole, parts = activation.max_pool_gradient(upstream, winners)
-            of_bias = _sum_over_pixels(tf.reshape(whole, output.shape), channels)
-            return *_gradients(images, kernel, tf.reshape(parts, full.shape), strides), of_bias
+            upstream = tf.reshape(activation.max_pool_gradient(upstream, winners), full.shape)
+            of_images = _input_gradient(images.shape, kernel, upstream, strides)
+            return of_images, *kernel_gradient.direct(images, upstream, kernel.shape[:2], strides)
 
-        return output, gradient
+        return tf.reshape(largest, (count, rows, -1, channels)), gradient
 
-    return lambda images: layer(images, kernel, bias)
+    return lambda images: layer(images, kernel, biases)
 
 
 def rivals_adjacent(kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, int]:
@@ -83,19 +87,6 @@ def _biased(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair
     return tf.nn.bias_add(tf.nn.conv2d(images, kernel, strides, "VALID"), bias)
 
 
-def _gradients(
-    images: tf.Tensor, kernel: tf.Tensor, upstream: tf.Tensor, strides: Pair
-) -> tuple[tf.Tensor, tf.Tensor]:
-    of_kernel = tf.raw_ops.Conv2DBackpropFilter(
-        input=images,
-        filter_sizes=kernel.shape,
-        out_backprop=upstream,
-        strides=[1, *strides, 1],
-        padding="VALID",
-    )
-    return _input_gradient(images.shape, kernel, upstream, strides), of_kernel
-
-
 def _input_gradient(
     shape: tf.TensorShape, kernel: tf.Tensor, upstream: tf.Tensor, strides: Pair
 ) -> tf.Tensor:
@@ -113,11 +104,3 @@ def _input_gradient(
         padding="VALID",
     )
     return tf.reshape(gradient, shape)
-
-
-def _sum_over_pixels(values: tf.Tensor, channels: int) -> tf.Tensor:
-    """As a matrix product, this is several times as fast as `BiasAddGrad`."""
-    rows = values.shape[0] * values.shape[1]
-    columns = tf.matmul(tf.ones((1, rows), values.dtype), tf.reshape(values, (rows, -1)))
-    total = tf.reduce_sum(tf.cast(tf.reshape(columns, (-1, channels)), tf.float32), axis=0)
-    return tf.cast(total, values.dtype)

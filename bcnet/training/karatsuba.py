@@ -25,7 +25,8 @@ def convolving_and_pooling(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) ->
     """Like its namesake in `convolution`, for an odd number of kernel rows and no stride down."""
     channels = bias.shape[0]
     kernel, bias, apart = rivals_adjacent(kernel, bias)
-    a, b, none = kernel[::2], kernel[1::2], tf.zeros_like(bias)
+    rows = tf.unstack(kernel)  # a strided slice and its gradient are slow
+    a, b, none = tf.stack(rows[::2]), tf.stack(rows[1::2]), tf.zeros_like(bias)
     both = a + tf.pad(b, [(0, 1), (0, 0), (0, 0), (0, 0)])
     products = [
         convolving(*weights, strides, relu=False)
@@ -33,7 +34,7 @@ def convolving_and_pooling(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) ->
     ]
 
     def layer(images: tf.Tensor) -> tf.Tensor:
-        terms = [product(rows) for product, rows in zip(products, _operands(images), strict=True)]
+        terms = [product(x) for product, x in zip(products, _operands(images), strict=True)]
         largest = _pooled_sums(*(tf.reshape(term, (-1, 2, apart)) for term in terms))
         return tf.reshape(largest, (*terms[0].shape[:2], -1, channels))
 

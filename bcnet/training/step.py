@@ -108,7 +108,8 @@ class Stepper:
     def _lane_gradients(
         self, batch: Batch, dice: Dice, count: tf.Tensor
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        images, targets, weights = self._finish(batch, dice)
+        rows, targets, weights = self._finish(batch, dice)
+        images = tf.reshape(rows, (*rows.shape[:2], -1, 3))
         unit = STEERING_SCALE[self._forward.signature.steering_unit]
         with tf.GradientTape() as tape:
             outputs = self._forward(images, self._arithmetic, dice)
@@ -119,7 +120,9 @@ class Stepper:
     def _finished(self, batch: Batch, dice: Dice) -> Finished:
         finished = self._stage(batch, dice, self._arithmetic.dtype)
         # Within the stage's kernel, trimming costs no copy.
-        return finished._replace(images=self._forward.trunk.trim(finished.images, self._arithmetic))
+        images = self._forward.trunk.trim(finished.images, self._arithmetic)
+        # As whole rows, or XLA fills its vectors three values at a time.
+        return finished._replace(images=tf.reshape(images, (*images.shape[:2], -1)))
 
     def _predict(self, batches: Any) -> tuple[tf.Tensor, tf.Tensor]:
         """The ids and outputs of this worker's next batch, in float32 like the saved model."""

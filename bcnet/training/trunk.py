@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from bcnet.training import convolution, karatsuba
+from bcnet.training import convolution, karatsuba, kernel_gradient
 from bcnet.training.blocks import (
     PAIRS,
     UNBLOCKED,
@@ -26,7 +26,7 @@ from bcnet.training.convolution import Step
 from bcnet.training.precision import Arithmetic
 
 # The first layers' outputs are the largest. A piece of them is still in the processor's cache
-# when it is next needed. Where they are pooled, that gains nothing.
+# when it is next needed.
 _EARLY_LAYERS, _PIECES, _CACHED_BYTES = 2, 4, 4_000_000
 
 
@@ -50,18 +50,18 @@ class Trunk:
         x = tf.cast(self.trim(x, arithmetic), arithmetic.dtype)
         steps = self._steps(tuple(x.shape[1:3]), arithmetic)
         large = arithmetic.lanes > 1 and math.prod(x.shape) * x.dtype.size > _CACHED_BYTES
-        pools = any(isinstance(layer, layers.MaxPooling2D) for layer in self.layers)
-        pieces = tf.split(x, math.gcd(_PIECES, x.shape[0])) if large and not pools else [x]
-        x = tf.concat([_run(steps[:_EARLY_LAYERS], piece) for piece in pieces], axis=0)
+        pieces = tf.split(x, math.gcd(_PIECES, x.shape[0])) if large else [x]
+        x = _joined([_run(steps[:_EARLY_LAYERS], piece) for piece in pieces])
         return _run(steps[_EARLY_LAYERS:], x)
 
     def _steps(self, size: Pair, arithmetic: Arithmetic) -> list[Step]:
-        """Functions to run in turn. Their kernels are derived here, once for all pieces."""
+        """A function for each layer. Their kernels are derived here, once for all pieces."""
         steps: list[Step] = []
         block, pooled = UNBLOCKED, False  # `block` is how the last step's output is laid out
         for layer, after in itertools.zip_longest(self.layers, self.layers[1:]):
             output = tuple((np.array(size) - _window(layer)) // layer.strides + 1)
             if pooled:  # by the step before
+                steps.append(lambda x: x)
                 pooled = False
             elif isinstance(layer, layers.MaxPooling2D):
                 steps.append(_taking(block, UNBLOCKED, layer.call))
@@ -71,23 +71,25 @@ class Trunk:
                 block = UNBLOCKED
             else:
                 wanted = UNBLOCKED if steps else arithmetic.block
-                step, block = _plain_step(layer, size, block, wanted, arithmetic.dtype)
+                step, block = _plain_step(layer, size, block, wanted, arithmetic)
                 steps.append(step)
             size = output
         return [*steps, _taking(block, UNBLOCKED, lambda x: x)]
 
 
 def _plain_step(
-    layer: layers.Conv2D, size: Pair, block: Pair, target: Pair, dtype: tf.DType
+    layer: layers.Conv2D, size: Pair, block: Pair, target: Pair, arithmetic: Arithmetic
 ) -> tuple[Step, Pair]:
     """From `block`s of input to `target` blocks where those fit, and the blocks that it gives."""
     source = input_block(layer.strides, target)
     if target == UNBLOCKED and block[0] > 1:
         source = block  # unfolding rows would cost a copy
     source, target = fitting_blocks(size, layer.kernel_size, layer.strides, source, target)
-    weights = _weights(layer, source, target, dtype)
+    weights = _weights(layer, source, target, arithmetic.dtype)
     relu = layer.activation is keras.activations.relu
-    return _taking(block, source, convolution.convolving(*weights, relu)), target
+    vectors = arithmetic.block == PAIRS and arithmetic.lanes > 1
+    of_weights = kernel_gradient.fastest if vectors else kernel_gradient.direct
+    return _taking(block, source, convolution.convolving(*weights, relu, of_weights)), target
 
 
 def _pooled_step(layer: layers.Conv2D, size: Pair, block: Pair, arithmetic: Arithmetic) -> Step:
@@ -118,6 +120,12 @@ def _taking(block: Pair, source: Pair, step: Step) -> Step:
 
 def _run(steps: list[Step], x: tf.Tensor) -> tf.Tensor:
     return functools.reduce(lambda x, step: step(x), steps, x)
+
+
+def _joined(pieces: list[tf.Tensor]) -> tf.Tensor:
+    """As flat pieces are aligned in memory, their gradients are sliced apart without a copy."""
+    flat = tf.concat([tf.reshape(piece, (1, -1)) for piece in pieces], axis=0)
+    return tf.reshape(flat, (-1, *pieces[0].shape[1:]))
 
 
 def _window(layer: layers.Layer) -> Pair | None:

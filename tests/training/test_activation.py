@@ -36,7 +36,6 @@ def test_pooling_gives_the_gradient_to_the_first_of_equals(dtype):
 
     windows = tf.reshape(tf.cast(tf.nn.relu(values), dtype), (6, 2, 4, 2, 5))
     largest, winners = activation.max_pool(windows)
-    whole, parts = activation.max_pool_gradient(tf.cast(upstream, dtype), winners)
+    parts = activation.max_pool_gradient(tf.cast(upstream, dtype), winners)
     assert same(tf.reshape(largest, pooled.shape), pooled)
     assert same(tf.reshape(parts, values.shape), expected)
-    assert same(tf.reshape(whole, pooled.shape), np.where(pooled > 0, upstream, 0))

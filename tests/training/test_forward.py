@@ -1,5 +1,7 @@
 """Faster never means different: every fast form against plain Keras."""
 
+from unittest import mock
+
 import keras
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from bcnet.errors import BcnetError
 from bcnet.models.build import build_model
 from bcnet.models.networks import NETWORKS
 from bcnet.pipeline.device import Dice
+from bcnet.training import kernel_gradient
 from bcnet.training.forward import Forward
 from bcnet.training.precision import Arithmetic, arithmetic_for
 
@@ -58,6 +61,20 @@ def test_mixed_precision_only_rounds(name):
 
 def test_a_large_lane_is_the_same_in_pieces():
     assert_same_as_keras(build_model(seed=0), [Arithmetic(block=(1, 2), lanes=2)], 2e-3, count=16)
+
+
+def test_the_kernel_gradient_as_a_convolution_only_rounds_otherwise(monkeypatch):
+    model = build_model(seed=0)
+    crops = np.random.default_rng(0).uniform(-1, 1, (32, 80, 320, 3)).astype(np.float32)
+    forward, spy = Forward(model), mock.Mock(wraps=kernel_gradient.as_convolution)
+    monkeypatch.setattr(kernel_gradient, "as_convolution", spy)
+    plain, fast = (
+        outputs_and_gradients(model, lambda how=how: forward(crops, how))
+        for how in (Arithmetic("mixed_bfloat16", (1, 2), lanes=lanes) for lanes in (1, 2))
+    )
+    assert spy.call_count == 5  # the second layer's four pieces, and the third layer
+    for ours, theirs in zip(fast, plain, strict=True):
+        assert np.linalg.norm(ours - theirs) < 0.01 * np.linalg.norm(theirs)
 
 
 def test_karatsubas_trick_rounds_little_more_than_the_plain_form():
