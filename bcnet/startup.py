@@ -37,7 +37,6 @@ def silence_native_notices() -> None:
 
 
 def import_tensorflow() -> None:
-    """Import TensorFlow without the collector rescanning its objects as they pile up."""
     if "keras" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -45,13 +44,12 @@ def import_tensorflow() -> None:
     os.environ.setdefault("GCS_READ_CACHE_BLOCK_SIZE_MB", "1")
     hidden = [name for name in _unwanted if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    gc.disable()
     try:
-        importlib.import_module("tensorflow")
-        importlib.import_module("keras")
+        with _not_collecting():
+            importlib.import_module("tensorflow")
+            importlib.import_module("keras")
+            gc.freeze()
     finally:
-        gc.freeze()
-        gc.enable()
         for name in hidden:
             del sys.modules[name]
 
@@ -62,11 +60,36 @@ def importing_tensorflow() -> Iterator[None]:
     # NumPy loads this lazily, and it then walks the table of types that TensorFlow adds to.
     importlib.import_module("numpy.ma")
     imported = in_background(import_tensorflow)
-    # Otherwise each of the block's reads waits 5 ms for the importing thread to let go.
+    with _switching_often():
+        yield
+    imported.result()
+
+
+@contextlib.contextmanager
+def tracing() -> Iterator[None]:
+    """For a block that builds graphs while another thread decodes."""
+    with _not_collecting(), _switching_often():
+        yield
+
+
+@contextlib.contextmanager
+def _not_collecting() -> Iterator[None]:
+    """Keep the collector from rescanning long-lived objects as they pile up."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@contextlib.contextmanager
+def _switching_often() -> Iterator[None]:
+    """Otherwise a thread that reads files waits 5 ms, every time, for a busy one to let go."""
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         yield
     finally:
         sys.setswitchinterval(usual)
-    imported.result()

@@ -1,5 +1,7 @@
 """Work on other threads, which is enough where reading and decoding release the GIL."""
 
+import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
@@ -8,6 +10,7 @@ from bcnet import hardware
 
 T = TypeVar("T")
 R = TypeVar("R")
+_NICENESS = 5
 
 
 def in_background(work: Callable[[], R]) -> Future[R]:
@@ -15,6 +18,12 @@ def in_background(work: Callable[[], R]) -> Future[R]:
     done = pool.submit(work)
     pool.shutdown(wait=False)
     return done
+
+
+def give_way() -> None:
+    """Lower the priority of this thread and of those it starts. Only Linux sets it by thread."""
+    if sys.platform == "linux":
+        os.nice(_NICENESS)
 
 
 def in_parallel(work: Callable[[T], R], items: Iterable[T], threads: int = 0) -> list[R]:

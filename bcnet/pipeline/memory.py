@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from bcnet import hardware
-from bcnet.threads import in_background
+from bcnet.threads import give_way, in_background
 from bcnet.view import View
 
 # The cache takes half of what is left after TensorFlow and the model have theirs.
@@ -42,6 +42,7 @@ class CropCache:
         """Store `(ids, crops)` batches, on another thread."""
 
         def store() -> None:
+            give_way()  # to the thread that traces meanwhile, which no other core can help
             for ids, crops in batches:
                 if self._abandoned:
                     return

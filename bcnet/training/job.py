@@ -60,7 +60,8 @@ def train(
         cluster = join_cluster(members, options.worker_timeout)
         stack.enter_context(cluster.explaining_failures())
         checkpoint = _share(checkpoint, cluster)
-        session = Session(data, held_out, options, cluster, base, checkpoint)
+        with startup.tracing():
+            session = Session(data, held_out, options, cluster, base, checkpoint)
         # Each worker chose by its own hardware, and float16 changes what they exchange.
         cluster.require_agreement({"precision": session.arithmetic.precision})
         if checkpoint and progress and cluster.is_chief:

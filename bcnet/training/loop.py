@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from bcnet import startup
 from bcnet.errors import BcnetError, Interrupted
 from bcnet.progress import progress_bar
 from bcnet.training.session import Session
@@ -42,13 +43,13 @@ class Loop:
 
     def run(self) -> None:
         session, history = self._session, self._progress.history
-        batches = session.training_batches()
-        # Tracing needs Python only, so it overlaps the decoding.
-        train = session.stepper.train.get_concrete_function(batches, *self._arguments(0))
-        train(batches, *self._arguments(0))  # takes no step, but optimises the graph meanwhile
-        if len(session.selection.validation):
-            self._validation_batches = session.validation_batches()
-            session.stepper.predict.get_concrete_function(self._validation_batches)
+        with startup.tracing():
+            batches = session.training_batches()
+            train = session.stepper.train.get_concrete_function(batches, *self._arguments(0))
+            train(batches, *self._arguments(0))  # takes no step, but optimises the graph meanwhile
+            if len(session.selection.validation):
+                self._validation_batches = session.validation_batches()
+                session.stepper.predict.get_concrete_function(self._validation_batches)
         session.finish_caching(progress=self._show)
         with self._catching_signals(), session.stages.naming_corrupt_shards():
             while (epoch := len(history["loss"]) + 1) <= session.epochs:
