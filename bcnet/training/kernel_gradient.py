@@ -72,7 +72,7 @@ def as_convolution(
 
     sums = convolved(weights, 0)
     if stacked:
-        rest = convolved(*stacked, copies * strides[0] - window[0])
+        rest = convolved(stacked[0], copies * strides[0] - window[0])
         rest = tf.concat(tf.split(rest, copies, axis=2), axis=0)[: window[0]]
         sums = tf.concat([sums, rest], axis=2)
     return tf.reshape(sums, (*window, inputs, outputs)), _sum_over_pixels(upstream)
