@@ -68,7 +68,7 @@ def train(
             print(_resumption(checkpoint_path, session), file=sys.stderr)
         loop = Loop(
             session,
-            lambda: storage.write_whole(checkpoint_path, session.checkpoint().to_bytes()),
+            lambda content: storage.write_whole(checkpoint_path, content),
             show=progress and cluster.is_chief,
         )
         try:

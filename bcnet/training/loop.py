@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 
 import keras
 import numpy as np
@@ -14,6 +15,7 @@ import tensorflow as tf
 from bcnet import startup
 from bcnet.errors import BcnetError, Interrupted
 from bcnet.progress import progress_bar
+from bcnet.threads import in_background
 from bcnet.training.session import Session
 
 _SECONDS_PER_CALL = 0.4
@@ -28,14 +30,15 @@ class Diverged(BcnetError):
 
 
 class Loop:
-    """Runs a session from its progress to its last epoch."""
+    """Runs a session from its progress to its last epoch. `save` stores a checkpoint's bytes."""
 
-    def __init__(self, session: Session, save: Callable[[], None], *, show: bool) -> None:
+    def __init__(self, session: Session, save: Callable[[bytes], None], *, show: bool) -> None:
         self._session, self._save, self._show = session, save, show
         self._cluster, self._progress = session.cluster, session.progress
         self._signal = 0
         self._calls, self._steps_per_call = 0, 1
         self._saved_at = time.monotonic()
+        self._saving: Future[None] | None = None
         self._validation_batches = None
         self.seconds = self.seconds_waiting = self.seconds_saving = 0.0
         """Spent on steps, on waiting for input within them, and on checkpoints."""
@@ -51,7 +54,11 @@ class Loop:
                 self._validation_batches = session.validation_batches()
                 session.stepper.predict.get_concrete_function(self._validation_batches)
         session.finish_caching(progress=self._show)
-        with self._catching_signals(), session.stages.naming_corrupt_shards():
+        with (
+            self._catching_signals(),
+            self._finishing_saves(),
+            session.stages.naming_corrupt_shards(),
+        ):
             while (epoch := len(history["loss"]) + 1) <= session.epochs:
                 self._train_epoch(epoch, lambda end: train(batches, *self._arguments(end)))
                 figures = self._validate()
@@ -116,16 +123,31 @@ class Loop:
     def _checkpoint(self, *, stop: bool) -> None:
         start = time.monotonic()
         if self._cluster.is_chief and (stop or start - self._saved_at >= _CHECKPOINT_SECONDS):
-            self._save()
+            self._wait_until_saved()
+            content = self._session.checkpoint().to_bytes()
+            self._saving = in_background(lambda: self._save(content))  # mostly waits for the disk
             self._saved_at = time.monotonic()
             self.seconds_saving += self._saved_at - start
         if stop:
+            self._wait_until_saved()
             self._cluster.wait_for_all()  # the chief has saved by then
             raise Interrupted(
                 f"stopped at step {self._progress.step:,} and saved. "
                 "Run the same command again to resume.",
                 self._signal or signal.SIGTERM,
             )
+
+    def _wait_until_saved(self) -> None:
+        if self._saving:
+            self._saving.result()
+
+    @contextlib.contextmanager
+    def _finishing_saves(self) -> Iterator[None]:
+        """However the block ends, no write goes on after it, and none fails unseen."""
+        try:
+            yield
+        finally:
+            self._wait_until_saved()
 
     def _validate(self) -> dict[str, float]:
         session = self._session

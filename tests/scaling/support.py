@@ -143,7 +143,7 @@ def trained(session):
     """The history, then the weights and Adam's averages, which keep the gradients' scale."""
     from bcnet.training.loop import Loop
 
-    Loop(session, lambda: None, show=False).run()
+    Loop(session, lambda _: None, show=False).run()
     return session.progress.history, session.checkpoint().variables
 
 

@@ -1,8 +1,12 @@
 """Whole runs through the Python API."""
 
+import contextlib
+import errno
 import json
 import pickle
 import signal
+import threading
+import time
 
 import keras
 import numpy as np
@@ -10,6 +14,7 @@ import pytest
 from PIL import Image
 
 import bcnet
+from bcnet import storage
 from bcnet.errors import Interrupted
 from bcnet.training import loop
 from tests.support import shared, write_recording
@@ -100,6 +105,47 @@ def test_a_checkpoint_of_other_settings_is_not_resumed(recording, tmp_path, monk
     interrupted(monkeypatch, 3, recording, tmp_path / "m.keras", correction=0.3)
     after = train(recording, tmp_path / "m.keras")
     assert same_weights(after, train(recording, tmp_path / "fresh.keras"))
+
+
+def checkpointing_with(monkeypatch, write):
+    usual = storage.write_whole
+
+    def write_whole(path, content):
+        if str(path).endswith(".checkpoint"):
+            write()
+        usual(path, content)
+
+    monkeypatch.setattr(storage, "write_whole", write_whole)
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", 0)
+
+
+@pytest.mark.parametrize("rate", [0.001, 1e12], ids=["finishes", "diverges"])
+def test_slow_checkpoints_are_written_in_turn_and_none_outlives_the_run(
+    recording, tmp_path, monkeypatch, rate
+):
+    alone, turns = threading.Lock(), []
+
+    def slowly():
+        assert alone.acquire(blocking=False)
+        time.sleep(0.3)
+        turns.append(1)
+        alone.release()
+
+    checkpointing_with(monkeypatch, slowly)
+    with contextlib.nullcontext() if rate < 1 else pytest.raises(loop.Diverged):
+        train(recording, tmp_path / "m.keras", epochs=1, learning_rate=rate)
+    assert turns
+    assert not alone.locked()
+    assert not list(tmp_path.glob("*checkpoint*"))
+
+
+def test_a_checkpoint_that_cannot_be_written_stops_the_run(recording, tmp_path, monkeypatch):
+    def full():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    checkpointing_with(monkeypatch, full)
+    with pytest.raises(OSError, match="No space"):
+        train(recording, tmp_path / "m.keras", epochs=1)
 
 
 def test_fine_tuning_takes_the_network_and_crop_from_the_file(recording, tmp_path):
