@@ -1,9 +1,8 @@
 """The gradients of a valid convolution's kernel and bias, in two forms.
 
-oneDNN's own form transposes 16-bit input again for every 16 output channels, which is dear when
-a stride leaves little arithmetic for each pixel. The gradient is also a forward convolution: the
-images of a batch are its channels, and the upstream gradient is its kernel, dilated by the
-strides. That form transposes once and runs near the processor's peak.
+oneDNN's own form transposes 16-bit input again for every 16 output channels. But the gradient is
+also a forward convolution: the images of a batch are its channels, and the upstream gradient is
+its kernel, dilated by the strides. That form transposes once and runs near the processor's peak.
 """
 
 import math
@@ -22,7 +21,7 @@ Gradients = tuple[tf.Tensor, tf.Tensor]
 
 
 def direct(images: tf.Tensor, upstream: tf.Tensor, window: Pair, strides: Pair) -> Gradients:
-    """oneDNN's form. TensorFlow merges these two operations into one pass."""
+    """oneDNN's own form."""
     of_kernel = tf.raw_ops.Conv2DBackpropFilter(
         input=images,
         filter_sizes=(*window, images.shape[3], upstream.shape[3]),
@@ -30,6 +29,9 @@ def direct(images: tf.Tensor, upstream: tf.Tensor, window: Pair, strides: Pair) 
         strides=[1, *strides, 1],
         padding="VALID",
     )
+    if upstream.dtype != tf.bfloat16:
+        return of_kernel, _sum_over_pixels(upstream)
+    # TensorFlow merges this into the operation above, which in bfloat16 adds next to nothing.
     return of_kernel, tf.raw_ops.BiasAddGrad(out_backprop=upstream)
 
 
@@ -38,7 +40,6 @@ def fastest(images: tf.Tensor, upstream: tf.Tensor, window: Pair, strides: Pair)
     count, _, _, inputs = images.shape
     suits = (
         images.dtype == tf.bfloat16
-        and min(strides) > 1
         and inputs >= VECTOR_CHANNELS
         and count >= _LEAST_IMAGES
         and count % _IMAGES_PER_WORD == 0
@@ -63,18 +64,13 @@ def as_convolution(
     whole_rows = bits(tf.reshape(images, (count, rows, -1)))
     operands = _operands(whole_rows, bits(upstream), (height, width * inputs), whole, copies)
     values, weights, *stacked = (tf.bitcast(each, images.dtype) for each in operands)
-
-    def convolved(weights: tf.Tensor, extra_rows: int) -> tf.Tensor:
-        padding = [[0, 0], [0, extra_rows], [0, 0], [0, 0]]
-        return tf.nn.conv2d(
-            values, weights, 1, padding, dilations=(strides[0], strides[1] * inputs)
-        )[0]
-
-    sums = convolved(weights, 0)
+    dilations = (strides[0], strides[1] * inputs)
+    sums = tf.nn.conv2d(values, weights, 1, "VALID", dilations=dilations)
     if stacked:
-        rest = convolved(stacked[0], copies * strides[0] - window[0])
-        rest = tf.concat(tf.split(rest, copies, axis=2), axis=0)[: window[0]]
-        sums = tf.concat([sums, rest], axis=2)
+        below = [[0, 0], [0, copies * strides[0] - window[0]], [0, 0], [0, 0]]
+        rest = tf.nn.conv2d(values, stacked[0], 1, below, dilations=dilations)
+        rest = tf.concat(tf.split(rest, copies, axis=3), axis=1)[:, : window[0]]
+        sums = tf.concat([sums, rest], axis=3)
     return tf.reshape(sums, (*window, inputs, outputs)), _sum_over_pixels(upstream)
 
 
@@ -82,6 +78,7 @@ def as_convolution(
 def _operands(
     rows: tf.Tensor, upstream: tf.Tensor, reach: Pair, whole: int, copies: int
 ) -> list[tf.Tensor]:
+    """The input, the kernel of `whole` vectors, and that of the spare channels if any are left."""
     operands = [_images_last(rows[:, : reach[0], : reach[1]])[None]]
     operands.append(tf.transpose(upstream[..., :whole], (1, 2, 0, 3)))
     if whole < upstream.shape[3]:

@@ -27,7 +27,7 @@ from bcnet.training.precision import Arithmetic
 
 # The first layers' outputs are the largest. A piece of them is still in the processor's cache
 # when it is next needed.
-_EARLY_LAYERS, _PIECES, _CACHED_BYTES = 2, 4, 4_000_000
+_EARLY_LAYERS, _MOST_PIECES, _VALUES_PER_PIECE = 2, 4, 550_000
 
 
 class Trunk:
@@ -49,8 +49,9 @@ class Trunk:
     def __call__(self, x: tf.Tensor, arithmetic: Arithmetic) -> tf.Tensor:
         x = tf.cast(self.trim(x, arithmetic), arithmetic.dtype)
         steps = self._steps(tuple(x.shape[1:3]), arithmetic)
-        large = arithmetic.lanes > 1 and math.prod(x.shape) * x.dtype.size > _CACHED_BYTES
-        pieces = tf.split(x, math.gcd(_PIECES, x.shape[0])) if large else [x]
+        wanted = min(_MOST_PIECES, math.prod(x.shape) // _VALUES_PER_PIECE)
+        split = arithmetic.lanes > 1 and wanted > 1
+        pieces = tf.split(x, math.gcd(wanted, x.shape[0])) if split else [x]
         x = _joined([_run(steps[:_EARLY_LAYERS], piece) for piece in pieces])
         return _run(steps[_EARLY_LAYERS:], x)
 

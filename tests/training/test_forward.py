@@ -45,6 +45,17 @@ def assert_same_as_keras(model, arithmetics, tolerance, count=2):
             assert error < tolerance, (arithmetic, theirs.shape)
 
 
+def assert_same_in_lanes(name, shape, precision, tolerance):
+    model = build_model(name, seed=0)
+    forward, crops = Forward(model), np.random.default_rng(0).uniform(-1, 1, shape).astype("f4")
+    whole, lane = (
+        outputs_and_gradients(model, lambda how=how: forward(crops, how))
+        for how in (Arithmetic(precision, (1, 2), lanes=lanes) for lanes in (1, 2))
+    )
+    for ours, theirs in zip(lane, whole, strict=True):
+        assert np.linalg.norm(ours - theirs) < tolerance * np.linalg.norm(theirs)
+
+
 @pytest.mark.parametrize("size", [(160, 320), (120, 160), (75, 131)])
 @pytest.mark.parametrize("name", NETWORKS)
 def test_blocked_forms_give_the_plain_outputs_and_gradients(name, size):
@@ -63,18 +74,15 @@ def test_a_large_lane_is_the_same_in_pieces():
     assert_same_as_keras(build_model(seed=0), [Arithmetic(block=(1, 2), lanes=2)], 2e-3, count=16)
 
 
+def test_a_pooled_lane_in_pieces_is_the_same_as_whole():
+    assert_same_in_lanes("pooled", (16, 90, 320, 3), "float32", 1e-4)
+
+
 def test_the_kernel_gradient_as_a_convolution_only_rounds_otherwise(monkeypatch):
-    model = build_model(seed=0)
-    crops = np.random.default_rng(0).uniform(-1, 1, (32, 80, 320, 3)).astype(np.float32)
-    forward, spy = Forward(model), mock.Mock(wraps=kernel_gradient.as_convolution)
+    spy = mock.Mock(wraps=kernel_gradient.as_convolution)
     monkeypatch.setattr(kernel_gradient, "as_convolution", spy)
-    plain, fast = (
-        outputs_and_gradients(model, lambda how=how: forward(crops, how))
-        for how in (Arithmetic("mixed_bfloat16", (1, 2), lanes=lanes) for lanes in (1, 2))
-    )
-    assert spy.call_count == 5  # the second layer's four pieces, and the third layer
-    for ours, theirs in zip(fast, plain, strict=True):
-        assert np.linalg.norm(ours - theirs) < 0.01 * np.linalg.norm(theirs)
+    assert_same_in_lanes("nvidia", (32, 80, 320, 3), "mixed_bfloat16", 0.01)
+    assert spy.call_count == 7  # the second layer's four pieces, and the last three layers
 
 
 def test_karatsubas_trick_rounds_little_more_than_the_plain_form():
