@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from bcnet.threads import in_background
 
 # Keras imports these if they are installed, for features that no command uses.
-_OPTIONAL = ("matplotlib", "pandas", "scipy", "sklearn", "jax", "torch", "IPython")
+_OPTIONAL = ("matplotlib", "pandas", "scipy", "sklearn", "jax", "torch", "IPython", "cv2")
 _SWITCH_SECONDS = 0.0002
 
 _unwanted: list[str] = []

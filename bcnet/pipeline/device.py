@@ -119,8 +119,10 @@ class DeviceStage:
 
 def _widened(rows: tf.Tensor, columns: int) -> tf.Tensor:
     """Rows of RGB bytes, with each end's pixel repeated."""
+    if not columns:
+        return rows
     left, right = (tf.tile(end, (1, 1, columns)) for end in (rows[..., :3], rows[..., -3:]))
-    return tf.concat([left, rows, right], axis=2) if columns else rows
+    return tf.concat([left, rows, right], axis=2)
 
 
 def _mirrored(rows: tf.Tensor) -> tf.Tensor:
