@@ -49,6 +49,11 @@ def largest_and_winners(values: list[tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
     return largest, tf.where(largest > 0, winners, np.int8(_NO_WINNER))
 
 
+def bfloat16_bits(values: tf.Tensor) -> tf.Tensor:
+    """Finite float32 values, rounded in a third of a cast's operations. Ties go away from zero."""
+    return tf.cast(tf.bitwise.right_shift(bits(values) + 0x8000, 16), tf.int16)
+
+
 def bits(values: tf.Tensor) -> tf.Tensor:
     return tf.bitcast(values, _BITS[values.dtype.size])
 

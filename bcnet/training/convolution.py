@@ -1,33 +1,21 @@
 """Valid convolutions whose gradients avoid oneDNN's slow cases.
 
 The `kernel` and `strides` may be blocked ones. The `bias` is then repeated for each pixel.
+`vector_core` is that of `Arithmetic`.
 """
 
 from collections.abc import Callable
 
 import tensorflow as tf
 
-from bcnet.training import activation, kernel_gradient
-from bcnet.training.blocks import (
-    PAIRS,
-    UNBLOCKED,
-    VECTOR_CHANNELS,
-    Pair,
-    block_kernel,
-    blocked_strides,
-    fitting_blocks,
-    reblocked,
-)
+from bcnet.training import activation, input_gradient, kernel_gradient
+from bcnet.training.blocks import Pair
 
 Step = Callable[[tf.Tensor], tf.Tensor]
 
 
 def convolving(
-    kernel: tf.Tensor,
-    bias: tf.Tensor,
-    strides: Pair,
-    relu: bool,
-    of_weights: Callable = kernel_gradient.direct,
+    kernel: tf.Tensor, bias: tf.Tensor, strides: Pair, relu: bool, vector_core: bool = False
 ) -> Step:
     """A convolution with its bias, and then ReLU if asked."""
     biases = tf.tile(bias, [kernel.shape[3] // bias.shape[0]])
@@ -40,8 +28,7 @@ def convolving(
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             if relu:
                 upstream = activation.relu_gradient(upstream, output)
-            of_images = _input_gradient(images.shape, kernel, upstream, strides)
-            return of_images, *of_weights(images, upstream, kernel.shape[:2], strides)
+            return _gradients(images, kernel, upstream, strides, vector_core)
 
         return output, gradient
 
@@ -62,8 +49,7 @@ def convolving_and_pooling(kernel: tf.Tensor, bias: tf.Tensor, strides: Pair) ->
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
             upstream = tf.reshape(activation.max_pool_gradient(upstream, winners), full.shape)
-            of_images = _input_gradient(images.shape, kernel, upstream, strides)
-            return of_images, *kernel_gradient.direct(images, upstream, kernel.shape[:2], strides)
+            return _gradients(images, kernel, upstream, strides, vector_core=False)
 
         return tf.reshape(largest, (count, rows, -1, channels)), gradient
 
@@ -87,20 +73,12 @@ def _biased(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, strides: Pair
     return tf.nn.bias_add(tf.nn.conv2d(images, kernel, strides, "VALID"), bias)
 
 
-def _input_gradient(
-    shape: tf.TensorShape, kernel: tf.Tensor, upstream: tf.Tensor, strides: Pair
-) -> tf.Tensor:
-    count, height, width, channels = shape
-    # Here the input's channels fill the vectors, so pair up pixels where that fills them exactly.
-    source = target = UNBLOCKED
-    if channels % VECTOR_CHANNELS == VECTOR_CHANNELS // 2:
-        target = PAIRS if strides[1] % 2 else UNBLOCKED
-        source, target = fitting_blocks((height, width), kernel.shape[:2], strides, PAIRS, target)
-    gradient = tf.raw_ops.Conv2DBackpropInput(
-        input_sizes=(count, height, width // source[1], channels * source[1]),
-        filter=block_kernel(kernel, strides, source, target),
-        out_backprop=reblocked(upstream, UNBLOCKED, target),
-        strides=[1, *blocked_strides(strides, source, target), 1],
-        padding="VALID",
+def _gradients(
+    images: tf.Tensor, kernel: tf.Tensor, upstream: tf.Tensor, strides: Pair, vector_core: bool
+) -> tuple[tf.Tensor, ...]:
+    of_images = input_gradient.fastest if vector_core else input_gradient.direct
+    of_weights = kernel_gradient.fastest if vector_core else kernel_gradient.direct
+    return (
+        of_images(tuple(images.shape), kernel, upstream, strides),
+        *of_weights(images, upstream, kernel.shape[:2], strides),
     )
-    return tf.reshape(gradient, shape)

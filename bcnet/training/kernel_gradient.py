@@ -39,8 +39,7 @@ def fastest(images: tf.Tensor, upstream: tf.Tensor, window: Pair, strides: Pair)
     """For one core with bfloat16 vectors and no matrix units."""
     count, _, _, inputs = images.shape
     suits = (
-        images.dtype == tf.bfloat16
-        and inputs >= VECTOR_CHANNELS
+        inputs >= VECTOR_CHANNELS
         and count >= _LEAST_IMAGES
         and count % _IMAGES_PER_WORD == 0
         and math.prod(upstream.shape) * upstream.dtype.size <= _CACHED_BYTES

@@ -31,6 +31,11 @@ class Arithmetic:
     def dtype(self) -> tf.DType:
         return _DTYPES[self.precision]
 
+    @property
+    def vector_core(self) -> bool:
+        """Whether each operation has one core, with bfloat16 vectors and no matrix units."""
+        return self.dtype == tf.bfloat16 and self.block == (1, 2) and self.lanes > 1
+
 
 def choose_arithmetic(precision: str, multiply_adds: int) -> Arithmetic:
     gpus = tf.config.get_visible_devices("GPU")

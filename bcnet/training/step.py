@@ -10,6 +10,7 @@ import tensorflow as tf
 from bcnet.pipeline.device import DeviceStage, Dice, Finished
 from bcnet.pipeline.host import Batch
 from bcnet.rig import STEERING_SCALE
+from bcnet.training.activation import bfloat16_bits
 from bcnet.training.cluster import Cluster
 from bcnet.training.forward import Forward
 from bcnet.training.precision import Arithmetic
@@ -109,7 +110,7 @@ class Stepper:
         self, batch: Batch, dice: Dice, count: tf.Tensor
     ) -> tuple[tf.Tensor, list[tf.Tensor]]:
         rows, targets, weights = self._finish(batch, dice)
-        images = tf.reshape(rows, (*rows.shape[:2], -1, 3))
+        images = tf.reshape(tf.bitcast(rows, self._arithmetic.dtype), (*rows.shape[:2], -1, 3))
         unit = STEERING_SCALE[self._forward.signature.steering_unit]
         with tf.GradientTape() as tape:
             outputs = self._forward(images, self._arithmetic, dice)
@@ -118,11 +119,14 @@ class Stepper:
         return error, [tf.convert_to_tensor(g) for g in tape.gradient(loss, self._variables)]
 
     def _finished(self, batch: Batch, dice: Dice) -> Finished:
-        finished = self._stage(batch, dice, self._arithmetic.dtype)
+        """The images come as whole rows, or XLA would fill its vectors three values at a time."""
+        arithmetic = self._arithmetic
+        as_bits = arithmetic.dtype == tf.bfloat16 and not arithmetic.on_gpu
+        finished = self._stage(batch, dice, tf.float32 if as_bits else arithmetic.dtype)
         # Within the stage's kernel, trimming costs no copy.
-        images = self._forward.trunk.trim(finished.images, self._arithmetic)
-        # As whole rows, or XLA fills its vectors three values at a time.
-        return finished._replace(images=tf.reshape(images, (*images.shape[:2], -1)))
+        images = self._forward.trunk.trim(finished.images, arithmetic)
+        rows = tf.reshape(images, (*images.shape[:2], -1))
+        return finished._replace(images=bfloat16_bits(rows) if as_bits else rows)
 
     def _predict(self, batches: Any) -> tuple[tf.Tensor, tf.Tensor]:
         """The ids and outputs of this worker's next batch, in float32 like the saved model."""

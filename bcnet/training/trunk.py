@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from bcnet.training import convolution, karatsuba, kernel_gradient
+from bcnet.training import convolution, karatsuba
 from bcnet.training.blocks import (
     PAIRS,
     UNBLOCKED,
@@ -88,9 +88,9 @@ def _plain_step(
     source, target = fitting_blocks(size, layer.kernel_size, layer.strides, source, target)
     weights = _weights(layer, source, target, arithmetic.dtype)
     relu = layer.activation is keras.activations.relu
-    vectors = arithmetic.block == PAIRS and arithmetic.lanes > 1
-    of_weights = kernel_gradient.fastest if vectors else kernel_gradient.direct
-    return _taking(block, source, convolution.convolving(*weights, relu, of_weights)), target
+    return _taking(
+        block, source, convolution.convolving(*weights, relu, arithmetic.vector_core)
+    ), target
 
 
 def _pooled_step(layer: layers.Conv2D, size: Pair, block: Pair, arithmetic: Arithmetic) -> Step:

@@ -76,6 +76,7 @@ def test_a_large_lane_is_the_same_in_pieces():
 
 def test_a_pooled_lane_in_pieces_is_the_same_as_whole():
     assert_same_in_lanes("pooled", (16, 90, 320, 3), "float32", 1e-4)
+    assert_same_in_lanes("pooled", (16, 90, 320, 3), "mixed_bfloat16", 0.01)
 
 
 def test_the_kernel_gradient_as_a_convolution_only_rounds_otherwise(monkeypatch):
